@@ -1,0 +1,9 @@
+"""The core's refusals. Each message is one line that names the cause."""
+
+
+class BundleError(ValueError):
+    """A model bundle is missing, damaged or from a later release."""
+
+
+class PictureError(ValueError):
+    """An array is not a picture that the analyzer can take."""

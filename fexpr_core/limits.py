@@ -1,0 +1,11 @@
+"""Limits and defaults that the programs around the core share. Importing this loads no library."""
+
+MAX_SIDE_PX = 16_384
+MAX_PIXELS = 128_000_000
+MAX_FACES = 500
+MAX_BUNDLE_BYTES = 64 * 2**20
+SMALLEST_MIN_FACE_PX = 12
+
+TRACK_PATIENCE_S = 1.0
+"""A track that has not been seen for longer than this never comes back."""
+DEFAULT_SMOOTHING_S = 0.5
