@@ -1,0 +1,174 @@
+"""The messages that the service publishes: their shapes, topics and encodings. docs/protocol.md describes them.
+
+Messages are plain dicts, so that they go through any encoder, table or process boundary as they are.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Literal, TypedDict
+
+import msgspec
+
+from fexpr_core.face import Box, Face, Point
+
+SCHEMA = 1
+DEFAULT_ADDRESS = "tcp://127.0.0.1:5556"
+
+Kind = Literal["faces", "events", "status", "end"]
+"""The first part of a topic."""
+
+
+class FaceRecord(TypedDict):
+    """A `Face`, as a record holds it."""
+
+    track: int | None
+    box: Box
+    score: float
+    landmarks: tuple[Point, ...] | None
+    expression: str
+    probabilities: dict[str, float]
+    steady_expression: str
+    cluster: int | None
+    pose: tuple[float, float, float] | None
+    reliable: bool
+
+
+class Record(TypedDict):
+    """One analysed frame, with or without faces. The only message with no `type`."""
+
+    schema: int
+    source: str
+    run: str | None
+    frame: int
+    time: float
+    captured_at: float | None
+    width: int
+    height: int
+    model: str
+    faces: list[FaceRecord]
+
+
+class Event(TypedDict):
+    """A face entered, left, or changed its steady expression."""
+
+    schema: int
+    type: Literal["entered", "changed", "left"]
+    source: str
+    run: str | None
+    frame: int
+    time: float
+    track: int
+    expression: str
+    previous: str | None
+
+
+class SourceStatus(TypedDict):
+    """How one source is doing. `frames` and `dropped` are totals; the rest describes the last second."""
+
+    state: Literal["opening", "live", "down", "ended"]
+    detail: str
+    fps: float
+    delay_ms: float | None
+    faces: int
+    frames: int
+    dropped: int
+
+
+class Status(TypedDict):
+    """How the service is doing, once a second."""
+
+    schema: int
+    type: Literal["status"]
+    model: str | None
+    workers: int
+    malformed: int
+    sources: dict[str, SourceStatus]
+
+
+class End(TypedDict):
+    """Nothing more will come from `source` or, where that is None, from the service."""
+
+    schema: int
+    type: Literal["end"]
+    source: str | None
+
+
+Message = Record | Event | Status | End
+
+
+def make_record(
+    faces: Sequence[Face],
+    *,
+    source: str,
+    frame: int,
+    time: float,
+    width: int,
+    height: int,
+    model: str,
+    run: str | None = None,
+    captured_at: float | None = None,
+) -> Record:
+    """The record of one frame. Numbers must be Python's own, not NumPy's."""
+    return {
+        "schema": SCHEMA,
+        "source": source,
+        "run": run,
+        "frame": frame,
+        "time": time,
+        "captured_at": captured_at,
+        "width": width,
+        "height": height,
+        "model": model,
+        "faces": msgspec.to_builtins(faces),
+    }
+
+
+def make_status(sources: dict[str, SourceStatus], *, model: str | None, workers: int, malformed: int = 0) -> Status:
+    return {
+        "schema": SCHEMA,
+        "type": "status",
+        "model": model,
+        "workers": workers,
+        "malformed": malformed,
+        "sources": sources,
+    }
+
+
+def make_end(source: str | None = None) -> End:
+    return {"schema": SCHEMA, "type": "end", "source": source}
+
+
+def topic(kind: Kind, source: str | None = None) -> bytes:
+    """ZeroMQ matches topics by prefix: the closing slash keeps `camera1` apart from `camera10`."""
+    return f"{kind}/".encode() if source is None else f"{kind}/{source}/".encode()
+
+
+def split_topic(name: bytes) -> tuple[str, str | None]:
+    """The kind and the source that `topic` joined."""
+    kind, _, source = name.decode().partition("/")
+    return kind, source[:-1] if source else None
+
+
+_KIND_OF_TYPE: dict[object, Kind] = {None: "faces", "status": "status", "end": "end"}
+_encode_msgpack = msgspec.msgpack.Encoder().encode
+_decode_msgpack = msgspec.msgpack.Decoder(dict[str, Any]).decode
+_encode_json = msgspec.json.Encoder().encode
+
+
+def pack(message: Message) -> tuple[bytes, bytes]:
+    """The two parts of a message on the results socket: its topic, then msgpack."""
+    fields: Any = message
+    return topic(_KIND_OF_TYPE.get(fields.get("type"), "events"), fields.get("source")), _encode_msgpack(message)
+
+
+def unpack(payload: bytes) -> Any:
+    """The message in a second part, keys of later releases included. Raises ValueError unless it is a map."""
+    return _decode_msgpack(payload)
+
+
+unpack_record = msgspec.msgpack.Decoder(Record).decode
+"""Like `unpack` for a record from a peer: raises ValueError, naming the field, unless every type is right."""
+
+
+def to_json(message: Message) -> bytes:
+    """A message as UTF-8 JSON on one line, without the line's end."""
+    return _encode_json(message)
