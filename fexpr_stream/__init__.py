@@ -1,0 +1,18 @@
+"""Faces and expressions from live and recorded video. Each name loads its libraries when it is first used."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .client import subscribe
+    from .live.sender import FrameSender
+
+__all__ = ["FrameSender", "subscribe"]
+
+_MODULES = {"FrameSender": ".live.sender", "subscribe": ".client"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(_MODULES[name], __name__), name)

@@ -1,0 +1,25 @@
+"""Failures that the user can put right. The command shows them as one line, with no traceback."""
+
+import importlib
+from types import ModuleType
+
+FAILED = 1
+BAD_USAGE = 2
+
+
+class UserError(Exception):
+    """Says what happened and what to do. `status` is the command's exit status."""
+
+    def __init__(self, message: str, status: int = FAILED) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def require_extra(module: str, extra: str) -> ModuleType:
+    """Import a module that an optional extra provides, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise UserError(
+            f'{error.name} is not installed. In the fexpr-stream checkout, run: pip install ".[{extra}]"', BAD_USAGE
+        ) from None
