@@ -26,10 +26,12 @@ class _Source:
 class EventFinder:
     """Follows the records of any number of sources. Every `entered` gets exactly one `left`.
 
-    Only a reliable face enters or changes. An unreliable one keeps its track from leaving, and does no more.
+    Only a reliable face enters or changes. An unreliable one keeps its track from leaving, and does no more,
+    unless `reliable_only` is False.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, reliable_only: bool = True) -> None:
+        self._reliable_only = reliable_only
         self._sources: dict[str, _Source] = {}
 
     def feed(self, record: Record, now_s: float = 0.0) -> list[Event]:
@@ -48,17 +50,23 @@ class EventFinder:
             number, expression = face["track"], face["steady_expression"]
             if number is None:
                 continue
+            counts = face["reliable"] or not self._reliable_only
             if track := tracks.get(number):
                 track.seen_s = time_s
-                if face["reliable"] and expression != track.expression:
+                if counts and expression != track.expression:
                     news.append(_event("changed", record, number, expression, track.expression))
                     track.expression = expression
-            elif face["reliable"]:
+            elif counts:
                 tracks[number] = _Track(expression, time_s)
                 news.append(_event("entered", record, number, expression))
         for number in [n for n, track in tracks.items() if abs(time_s - track.seen_s) > TRACK_PATIENCE_S]:
             events.append(_event("left", record, number, tracks.pop(number).expression))
         return events + news
+
+    def present(self, source: str) -> dict[int, str]:
+        """The steady expression of each track that has entered and not left, the earliest first."""
+        known = self._sources.get(source)
+        return {number: track.expression for number, track in known.tracks.items()} if known else {}
 
     def close(self, source: str | None = None) -> list[Event]:
         """Every face of a source that has stopped leaves; with no name, those of all sources."""

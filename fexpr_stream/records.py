@@ -4,11 +4,12 @@ Messages are plain dicts, so that they go through any encoder, table or process 
 """
 
 from collections.abc import Sequence
-from typing import Any, Literal, TypedDict
+from typing import Annotated, Any, Literal, TypedDict
 
 import msgspec
 
 from fexpr_core.face import Box, Face, Point
+from fexpr_core.limits import MAX_FACES
 
 SCHEMA = 1
 DEFAULT_ADDRESS = "tcp://127.0.0.1:5556"
@@ -16,11 +17,18 @@ DEFAULT_ADDRESS = "tcp://127.0.0.1:5556"
 Kind = Literal["faces", "events", "status", "end"]
 """The first part of a topic."""
 
+# Checked wherever a record comes from outside, so that every output can encode what gets in.
+_Name = Annotated[str, msgspec.Meta(min_length=1, max_length=4096)]
+_Track = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
+_Frame = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]
+_Side = Annotated[int, msgspec.Meta(ge=1, lt=2**31)]
+_Seconds = Annotated[float, msgspec.Meta(ge=-1e12, le=1e12)]
+
 
 class FaceRecord(TypedDict):
     """A `Face`, as a record holds it."""
 
-    track: int | None
+    track: _Track | None
     box: Box
     score: float
     landmarks: tuple[Point, ...] | None
@@ -36,15 +44,15 @@ class Record(TypedDict):
     """One analysed frame, with or without faces. The only message with no `type`."""
 
     schema: int
-    source: str
+    source: _Name
     run: str | None
-    frame: int
-    time: float
-    captured_at: float | None
-    width: int
-    height: int
+    frame: _Frame
+    time: _Seconds
+    captured_at: _Seconds | None
+    width: _Side
+    height: _Side
     model: str
-    faces: list[FaceRecord]
+    faces: Annotated[list[FaceRecord], msgspec.Meta(max_length=MAX_FACES)]
 
 
 class Event(TypedDict):
