@@ -1,0 +1,239 @@
+"""Reading frames in order, through damage and changes of size or clock."""
+
+import time
+from collections import deque
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median_low
+from typing import Self, cast
+
+import av
+from av.format import Flags
+
+from .clock import Clock
+from .container import SIZE_LIMIT, check_size, describe, holds_still, open_container, video_stream
+from .errors import MediaError
+from .frame import Frame, Size
+from .losses import Losses
+from .orientation import Orientation
+
+__all__ = ["Frame", "Reader"]
+
+_NO_TIMESTAMPS = cast(int, Flags.no_timestamps.value)
+_JOINABLE = cast(int, Flags.ts_discont.value)
+_FALLBACK_FPS = 25.0
+_MAX_PIXEL_ASPECT = 8
+_MAX_DEMUX_ERRORS = 100
+# These containers state their duration; for others FFmpeg guesses it.
+_TIMED_FORMATS = ("mov,", "matroska,", "avi", "flv")
+_CUT_SHORT_S = 0.5
+
+
+class Reader:
+    """The frames of one file (a Path) or stream (a URL string). Opening and iterating raise MediaError.
+
+    `timeout_s` is for opening and for each read.
+    """
+
+    def __init__(
+        self, source: Path | str, timeout_s: tuple[float, float] | None = None, rtsp_transport: str = "tcp"
+    ) -> None:
+        self._container = container = open_container(source, timeout_s, rtsp_transport)
+        try:
+            self._stream = stream = video_stream(container)
+        except MediaError:
+            container.close()
+            raise
+        self._is_file = isinstance(source, Path)
+        self.is_still = isinstance(source, Path) and holds_still(container, source)
+        self.start_s = None if container.start_time is None else container.start_time / av.time_base
+        """The timestamp at which a player's clock shows zero."""
+        self.duration_s = container.duration / av.time_base if container.duration and not self.is_still else None
+        """What the header claims, which may be far from true."""
+        self.created: str | None = container.metadata.get("creation_time") or stream.metadata.get("creation_time")
+        self.n_skipped = 0
+        self.progress = 0.0
+        """The share of a file's bytes that has been read."""
+
+        self._n_bytes = (container.size or 0) if self._is_file and not self.is_still else 0
+        self.format_name = container.format.name
+        self._read_timeout_s = timeout_s[1] if timeout_s else None
+        flags = container.format.flags
+        self._unstamped = bool(flags & _NO_TIMESTAMPS) or self.format_name.endswith("_pipe")
+        rate = float((self._unstamped and stream.codec_context.framerate) or stream.guessed_rate or 0)
+        self._fps = rate if 1 <= rate <= 240 else _FALLBACK_FPS
+        self._tick_s = float(stream.time_base or 0)
+        joinable = bool(flags & _JOINABLE)
+        self._clock = Clock(None if self._unstamped else self.start_s, 1 / self._fps, joinable)
+        self._spacings_s = deque([1 / self._fps], maxlen=9)
+        self._losses = Losses(self.format_name, stream.codec_context.name)
+        self._aspect = stream.sample_aspect_ratio
+        self._stored_size: Size | None = None
+        self._display_size: Size = (0, 0)
+        self._orientation = Orientation()
+        self._index = -1
+        self._last_stamp_s: float | None = None
+        self._last_packets: dict[int, av.Packet] = {}
+        self._ends_at_s: float | None = None
+        self._n_passed_over = 0
+        self._skipping = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._last_packets.clear()
+        self._container.close()
+
+    def __iter__(self) -> Iterator[Frame]:
+        for packet in self._packets():
+            if not self._skips(packet):
+                self._losses.fed(packet)
+                yield from self._decode(packet)
+            if self.is_still:
+                break  # what follows in a JPEG is a preview or a depth map
+        yield from self._decode(None)
+        if self._index < 0 and not self.n_skipped:
+            size_known = self._stream.codec_context.width > 0
+            raise MediaError("no frame could be decoded" if size_known else f"damaged, or too large: {SIZE_LIMIT}")
+        self._losses.finish(self._n_cut_off())
+
+    def skip_to_keyframe(self) -> None:
+        """Drop packets undecoded until the next keyframe. Any thread may call this."""
+        self._skipping = True
+
+    @property
+    def n_lost(self) -> int:
+        """Frames that damage took."""
+        return self._losses.n_lost
+
+    @property
+    def frame_interval_s(self) -> float:
+        return self._clock.interval_s
+
+    @property
+    def warnings(self) -> list[str]:
+        """What has been assumed or found damaged so far."""
+        found = []
+        if self._unstamped and self._is_file and not self.is_still:
+            found.append(f"no timestamps: assumed {self._fps:g} frames a second")
+        if self._clock.n_restarts:
+            found.append(f"timestamps restart ({self._clock.n_restarts}x): times carry on from the frame before")
+        if self._ends_at_s is not None:
+            found.append(f"ends at {self._ends_at_s:.1f} s of the {self.duration_s:.1f} s that its header claims")
+        if self.n_lost:
+            found.append(f"frames lost to damage: {self.n_lost}")
+        if self._losses.n_damaged:
+            found.append(f"frames decoded with damage: {self._losses.n_damaged}")
+        return found
+
+    def _packets(self) -> Iterator[av.Packet]:
+        """The video's packets. In a file, the demuxer is started again after a part that it cannot parse."""
+        video_index = self._stream.index
+        for _ in range(_MAX_DEMUX_ERRORS):
+            try:
+                asked_at = time.monotonic()
+                for packet in self._container.demux():
+                    if packet.size:
+                        self._note(packet)
+                        if packet.stream_index == video_index:
+                            yield packet
+                        asked_at = time.monotonic()
+                # Some demuxers take a read that timed out for the end of the stream.
+                if self._read_timeout_s is None or time.monotonic() - asked_at < self._read_timeout_s:
+                    return
+                cause = "timed out"
+            except IndexError:
+                return  # PyAV, at the end, on a stream that appeared after the header
+            except av.FFmpegError as error:
+                if self._is_file and not isinstance(error, OSError | av.ExitError):
+                    self._losses.suspect()
+                    continue
+                cause = describe(error)
+            raise MediaError(cause)
+        raise MediaError("too damaged to read")
+
+    def _note(self, packet: av.Packet) -> None:
+        self._losses.demuxed(packet)
+        if self._n_bytes > 0:
+            self.progress = max(self.progress, (packet.pos or 0) / self._n_bytes)
+            last = self._last_packets.get(packet.stream_index)
+            if packet.pts is not None and (last is None or packet.pts > (last.pts or 0)):
+                self._last_packets[packet.stream_index] = packet
+
+    def _skips(self, packet: av.Packet) -> bool:
+        if not self._skipping:
+            return False
+        if not packet.is_keyframe:
+            self.n_skipped += 1
+            self._n_passed_over += 1
+            return True
+        self._skipping = False
+        if self._n_passed_over:
+            # The frames that the decoder still holds are as stale as those dropped.
+            n_held = len(self._stream.codec_context.decode(None))
+            self._stream.codec_context.flush_buffers()
+            self._losses.forget()
+            self.n_skipped += n_held
+            self._n_passed_over += n_held
+        return False
+
+    def _decode(self, packet: av.Packet | None) -> Iterator[Frame]:
+        try:
+            decoded = self._stream.codec_context.decode(packet)
+        except av.FFmpegError:
+            if packet is not None:
+                self._losses.refused(packet)
+            return
+        for stored in decoded:
+            yield self._frame(stored)
+
+    def _frame(self, stored: av.VideoFrame) -> Frame:
+        if (stored.width, stored.height) != self._stored_size:
+            self._measure(stored)
+        stamp_s = self._stamp_s(stored)
+        n_intervals = 1.0
+        if stamp_s is not None and self._last_stamp_s is not None and stamp_s > self._last_stamp_s:
+            n_intervals = (stamp_s - self._last_stamp_s) / median_low(self._spacings_s)
+            self._spacings_s.append(stamp_s - self._last_stamp_s)
+        self._last_stamp_s = stamp_s
+        n_frames = 1 + self._losses.before(stored, n_intervals) + self._n_passed_over
+        self._n_passed_over = 0
+        self._index += n_frames
+        time_s = 0.0 if self.is_still else self._clock.advance(stamp_s, n_frames)
+        return Frame(self._index, time_s, *self._display_size, stored, self._orientation)
+
+    def _stamp_s(self, stored: av.VideoFrame) -> float | None:
+        if self._unstamped:
+            # FFmpeg numbers such frames at 25 a second, whatever a camera's real rate.
+            return None if self._is_file else time.monotonic()
+        ticks = stored.best_effort_timestamp
+        return None if ticks is None else ticks * self._tick_s
+
+    def _measure(self, stored: av.VideoFrame) -> None:
+        if self._stored_size is not None:
+            self._aspect = self._stream.codec_context.sample_aspect_ratio
+        aspect = float(self._aspect or 1)
+        # Picture viewers ignore the densities in a still's header.
+        if self.is_still or not 1 / _MAX_PIXEL_ASPECT <= aspect <= _MAX_PIXEL_ASPECT:
+            aspect = 1
+        self._stored_size = (stored.width, stored.height)
+        self._orientation = Orientation.of(stored)
+        self._display_size = self._orientation.swap((max(1, round(stored.width * aspect)), stored.height))
+        check_size(*self._display_size)
+
+    def _n_cut_off(self) -> int:
+        """Estimate the frames missing from a file in which every stream ends well before the header's duration."""
+        if not (self.duration_s and self._last_packets and self.format_name.startswith(_TIMED_FORMATS)):
+            return 0
+        # Some containers count their duration from zero and some from their start; the later end suits both.
+        end_s = max(float(((p.pts or 0) + (p.duration or 0)) * p.time_base) for p in self._last_packets.values())
+        spacing_s = median_low(self._spacings_s)
+        missing_s = self.duration_s - end_s + min(0.0, self.start_s or 0.0)
+        if missing_s < _CUT_SHORT_S + spacing_s:
+            return 0
+        self._ends_at_s = self._clock.time_s
+        return round(missing_s / spacing_s)
