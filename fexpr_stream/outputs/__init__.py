@@ -1,0 +1,1 @@
+"""What turns the results socket into other protocols: the preview, WebSocket, health, OSC and MQTT. One process."""

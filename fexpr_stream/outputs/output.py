@@ -1,0 +1,24 @@
+"""What every output is to the process that runs them."""
+
+from fexpr_stream.records import End, Event, Record, Status
+
+
+class Output:
+    """Is told of each message. No method may block, since all outputs share one event loop."""
+
+    async def open(self) -> None:
+        """Called once, before any message. Raises UserError if the output cannot work as it was set up."""
+
+    def on_record(self, record: Record) -> None: ...
+
+    def on_event(self, event: Event) -> None: ...
+
+    def on_status(self, status: Status) -> None: ...
+
+    def on_end(self, end: End) -> None: ...
+
+    def tick(self, now_s: float) -> None:
+        """Called a few times a second, with `time.monotonic()`, whether or not messages come."""
+
+    async def close(self) -> None:
+        """Say goodbye to whoever is listening. Is cancelled after a fraction of a second."""

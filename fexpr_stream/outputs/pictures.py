@@ -1,0 +1,141 @@
+"""Pictures for the preview page, each joined to the record of its own frame."""
+
+import asyncio
+import contextlib
+from collections import OrderedDict
+from dataclasses import dataclass, field
+
+import zmq
+import zmq.asyncio
+from aiohttp import WSMsgType, web
+
+from fexpr_stream.live.transport import Endpoint, connect
+from fexpr_stream.records import Record, to_json, unpack
+
+from .output import Output
+from .picture_token import is_token
+
+WRONG_TOKEN = 4401
+NO_PICTURES = 4404
+_TOKEN_WAIT_S = 10
+_N_RECORDS_KEPT = 64
+_N_PICTURES_KEPT = 8
+
+FrameKey = tuple[str | None, int]
+
+
+@dataclass(eq=False)
+class _Viewer:
+    """A page asks for one picture of a source at a time, so a slow page sees fewer pictures and never older ones."""
+
+    asked: set[str] = field(default_factory=set)
+    outbox: asyncio.Queue[bytes] = field(default_factory=asyncio.Queue)
+
+
+@dataclass
+class _Watched:
+    """A source that someone is watching. Either half of a pair may arrive first."""
+
+    viewers: set[_Viewer] = field(default_factory=set)
+    records: OrderedDict[FrameKey, Record] = field(default_factory=OrderedDict)
+    pictures: OrderedDict[FrameKey, bytes] = field(default_factory=OrderedDict)
+
+
+class Pictures(Output):
+    """Subscribes to a source's pictures only while a page watches it, and capture encodes none otherwise."""
+
+    def __init__(self, endpoint: Endpoint | None) -> None:
+        self._endpoint = endpoint
+        self._socket = zmq.asyncio.Context.instance().socket(zmq.SUB)
+        self._watched: dict[str, _Watched] = {}
+        self._receiver: asyncio.Task[None] | None = None
+        self.has_been_watched = False
+
+    async def open(self) -> None:
+        if self._endpoint:
+            self._socket.rcvhwm = _N_PICTURES_KEPT
+            connect(self._socket, self._endpoint)
+            self._receiver = asyncio.create_task(self._receive())
+
+    async def serve(self, request: web.Request) -> web.WebSocketResponse:
+        """The page sends the token, then a source's name whenever it is ready for that source's next picture."""
+        ws = web.WebSocketResponse(compress=False, max_msg_size=32_768)
+        await ws.prepare(request)
+        try:
+            first = await asyncio.wait_for(ws.receive(), _TOKEN_WAIT_S)
+        except TimeoutError:
+            first = None
+        if self._endpoint is None:
+            await ws.close(code=NO_PICTURES)
+        elif first is None or first.type != WSMsgType.TEXT or not is_token(first.data):
+            await ws.close(code=WRONG_TOKEN)
+        else:
+            self.has_been_watched = True
+            await self._show(ws)
+        return ws
+
+    def on_record(self, record: Record) -> None:
+        if watched := self._watched.get(record["source"]):
+            key = record["run"], record["frame"]
+            watched.records[key] = record
+            self._join(watched, key)
+
+    async def close(self) -> None:
+        if self._receiver:
+            self._receiver.cancel()
+        self._socket.close(linger=0)
+
+    async def _show(self, ws: web.WebSocketResponse) -> None:
+        viewer = _Viewer()
+        writer = asyncio.create_task(_write(ws, viewer.outbox))
+        try:
+            async for message in ws:
+                if message.type == WSMsgType.TEXT:
+                    self._watch(viewer, message.data)
+        finally:
+            writer.cancel()
+            self._forget(viewer)
+
+    def _watch(self, viewer: _Viewer, source: str) -> None:
+        if source not in self._watched:
+            self._watched[source] = _Watched()
+            self._socket.subscribe(f"{source}/")
+        self._watched[source].viewers.add(viewer)
+        viewer.asked.add(source)
+
+    def _forget(self, viewer: _Viewer) -> None:
+        for source, watched in list(self._watched.items()):
+            watched.viewers.discard(viewer)
+            if not watched.viewers:
+                del self._watched[source]
+                if not self._socket.closed:
+                    self._socket.unsubscribe(f"{source}/")
+
+    async def _receive(self) -> None:
+        while True:
+            _, header, jpeg = await self._socket.recv_multipart()
+            frame = unpack(header)
+            if watched := self._watched.get(frame["source"]):
+                key = frame["run"], frame["frame"]
+                watched.pictures[key] = jpeg
+                self._join(watched, key)
+
+    @staticmethod
+    def _join(watched: _Watched, key: FrameKey) -> None:
+        if key in watched.records and key in watched.pictures:
+            record = watched.records.pop(key)
+            pair = b"\n".join((to_json(record), watched.pictures.pop(key)))
+            for viewer in watched.viewers:
+                if record["source"] in viewer.asked:
+                    viewer.asked.remove(record["source"])
+                    viewer.outbox.put_nowait(pair)
+        if len(watched.records) > _N_RECORDS_KEPT:
+            watched.records.popitem(last=False)
+        if len(watched.pictures) > _N_PICTURES_KEPT:
+            watched.pictures.popitem(last=False)
+
+
+async def _write(ws: web.WebSocketResponse, outbox: asyncio.Queue[bytes]) -> None:
+    with contextlib.suppress(ConnectionError):
+        while True:
+            await ws.send_bytes(await outbox.get())
