@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path
 from statistics import median_low
 from typing import Self, cast
@@ -52,6 +53,8 @@ class Reader:
         """What the header claims, which may be far from true."""
         self.created: str | None = container.metadata.get("creation_time") or stream.metadata.get("creation_time")
         self.n_skipped = 0
+        self.demux_s = 0.0
+        """Time spent waiting for packets, which tells a slow source from a slow decoder."""
         self.progress = 0.0
         """The share of a file's bytes that has been read."""
 
@@ -76,7 +79,7 @@ class Reader:
         self._last_packets: dict[int, av.Packet] = {}
         self._ends_at_s: float | None = None
         self._n_passed_over = 0
-        self._skipping = False
+        self._skip_until_s: float | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -101,9 +104,9 @@ class Reader:
             raise MediaError("no frame could be decoded" if size_known else f"damaged, or too large: {SIZE_LIMIT}")
         self._losses.finish(self._n_cut_off())
 
-    def skip_to_keyframe(self) -> None:
-        """Drop packets undecoded until the next keyframe. Any thread may call this."""
-        self._skipping = True
+    def skip_to_keyframe(self, not_before_s: float = 0.0) -> None:
+        """Drop packets undecoded until a keyframe of that time or later. Any thread may call this."""
+        self._skip_until_s = not_before_s
 
     @property
     def n_lost(self) -> int:
@@ -138,6 +141,7 @@ class Reader:
                 asked_at = time.monotonic()
                 for packet in self._container.demux():
                     if packet.size:
+                        self.demux_s += time.monotonic() - asked_at
                         self._note(packet)
                         if packet.stream_index == video_index:
                             yield packet
@@ -165,13 +169,13 @@ class Reader:
                 self._last_packets[packet.stream_index] = packet
 
     def _skips(self, packet: av.Packet) -> bool:
-        if not self._skipping:
+        if (until_s := self._skip_until_s) is None:
             return False
-        if not packet.is_keyframe:
+        if not packet.is_keyframe or self._clock.is_early(self._stamp_s(packet.pts), until_s):
             self.n_skipped += 1
             self._n_passed_over += 1
             return True
-        self._skipping = False
+        self._skip_until_s = None
         if self._n_passed_over:
             # The frames that the decoder still holds are as stale as those dropped.
             n_held = len(self._stream.codec_context.decode(None))
@@ -194,7 +198,7 @@ class Reader:
     def _frame(self, stored: av.VideoFrame) -> Frame:
         if (stored.width, stored.height) != self._stored_size:
             self._measure(stored)
-        stamp_s = self._stamp_s(stored)
+        stamp_s = self._stamp_s(stored.best_effort_timestamp)
         n_intervals = 1.0
         if stamp_s is not None and self._last_stamp_s is not None and stamp_s > self._last_stamp_s:
             n_intervals = (stamp_s - self._last_stamp_s) / median_low(self._spacings_s)
@@ -206,16 +210,17 @@ class Reader:
         time_s = 0.0 if self.is_still else self._clock.advance(stamp_s, n_frames)
         return Frame(self._index, time_s, *self._display_size, stored, self._orientation)
 
-    def _stamp_s(self, stored: av.VideoFrame) -> float | None:
+    def _stamp_s(self, ticks: int | None) -> float | None:
         if self._unstamped:
             # FFmpeg numbers such frames at 25 a second, whatever a camera's real rate.
             return None if self._is_file else time.monotonic()
-        ticks = stored.best_effort_timestamp
         return None if ticks is None else ticks * self._tick_s
 
     def _measure(self, stored: av.VideoFrame) -> None:
         if self._stored_size is not None:
             self._aspect = self._stream.codec_context.sample_aspect_ratio
+        elif self.is_still:
+            self.created = _exif_time(stored)
         aspect = float(self._aspect or 1)
         # Picture viewers ignore the densities in a still's header.
         if self.is_still or not 1 / _MAX_PIXEL_ASPECT <= aspect <= _MAX_PIXEL_ASPECT:
@@ -237,3 +242,10 @@ class Reader:
             return 0
         self._ends_at_s = self._clock.time_s
         return round(missing_s / spacing_s)
+
+
+def _exif_time(picture: av.VideoFrame) -> str | None:
+    try:
+        return datetime.strptime(picture.metadata["ExifIFD/DateTimeOriginal"], "%Y:%m:%d %H:%M:%S").isoformat()
+    except (KeyError, ValueError):
+        return None
