@@ -2,9 +2,11 @@
 
 import errno
 from pathlib import Path
+from typing import cast
 
 import av
 from av.container import InputContainer
+from av.format import Flags
 from av.stream import Disposition
 
 from fexpr_core.limits import MAX_PIXELS, MAX_SIDE_PX
@@ -74,6 +76,18 @@ def holds_still(container: InputContainer, path: Path) -> bool:
     if path.suffix.lower() in (".mjpeg", ".mjpg"):
         return False
     return container.format.name == "image2" or container.format.name.endswith("_pipe") or _is_heif(container)
+
+
+def is_unstamped(container: InputContainer) -> bool:
+    """Whether its frames carry no times, so that FFmpeg would make them up."""
+    return bool(container.format.flags & cast(int, Flags.no_timestamps.value)) or container.format.name.endswith(
+        "_pipe"
+    )
+
+
+def is_joinable(container: InputContainer) -> bool:
+    """Whether files of this format can be joined end to end, which restarts their timestamps."""
+    return bool(container.format.flags & cast(int, Flags.ts_discont.value))
 
 
 def _is_heif(container: InputContainer) -> bool:

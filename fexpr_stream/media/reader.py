@@ -6,13 +6,21 @@ from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 from statistics import median_low
-from typing import Self, cast
+from typing import Self
 
 import av
-from av.format import Flags
 
 from .clock import Clock
-from .container import SIZE_LIMIT, check_size, describe, holds_still, open_container, video_stream
+from .container import (
+    SIZE_LIMIT,
+    check_size,
+    describe,
+    holds_still,
+    is_joinable,
+    is_unstamped,
+    open_container,
+    video_stream,
+)
 from .errors import MediaError
 from .frame import Frame, Size
 from .losses import Losses
@@ -20,8 +28,6 @@ from .orientation import Orientation
 
 __all__ = ["Frame", "Reader"]
 
-_NO_TIMESTAMPS = cast(int, Flags.no_timestamps.value)
-_JOINABLE = cast(int, Flags.ts_discont.value)
 _FALLBACK_FPS = 25.0
 _MAX_PIXEL_ASPECT = 8
 _MAX_DEMUX_ERRORS = 100
@@ -61,13 +67,11 @@ class Reader:
         self._n_bytes = (container.size or 0) if self._is_file and not self.is_still else 0
         self.format_name = container.format.name
         self._read_timeout_s = timeout_s[1] if timeout_s else None
-        flags = container.format.flags
-        self._unstamped = bool(flags & _NO_TIMESTAMPS) or self.format_name.endswith("_pipe")
+        self._unstamped = is_unstamped(container)
         rate = float((self._unstamped and stream.codec_context.framerate) or stream.guessed_rate or 0)
         self._fps = rate if 1 <= rate <= 240 else _FALLBACK_FPS
         self._tick_s = float(stream.time_base or 0)
-        joinable = bool(flags & _JOINABLE)
-        self._clock = Clock(None if self._unstamped else self.start_s, 1 / self._fps, joinable)
+        self._clock = Clock(None if self._unstamped else self.start_s, 1 / self._fps, is_joinable(container))
         self._spacings_s = deque([1 / self._fps], maxlen=9)
         self._losses = Losses(self.format_name, stream.codec_context.name)
         self._aspect = stream.sample_aspect_ratio

@@ -1,0 +1,22 @@
+"""Recorded files in, tables out. docs/batch.md is the manual.
+
+command ─▶ run ─▶ inputs ─▶ pool or cluster ─▶ task: one file to its table, video and receipt
+            └───▶ summary and report, from every receipt in the output folder
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .analysis import read_records
+    from .dataframe import to_dataframe
+
+__all__ = ["read_records", "to_dataframe"]
+
+_MODULES = {"read_records": ".analysis", "to_dataframe": ".dataframe"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_MODULES[name], __name__), name)

@@ -1,0 +1,119 @@
+"""A copy of the input with its results drawn on."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+from av.container import InputContainer, OutputContainer
+from av.video.reformatter import ColorRange
+
+from fexpr_stream.media import Frame, Reader
+from fexpr_stream.media.container import open_container
+from fexpr_stream.records import Record
+
+from . import names
+from .drawing import draw
+from .palette import Colour, palette
+from .soundtrack import Soundtrack
+
+_TICK = Fraction(1, 90_000)
+_BT601 = 6  # AVCOL_SPC_SMPTE170M, which is what OpenCV converts to; untagged, a browser would take HD for BT.709
+_X264 = {"preset": "veryfast", "crf": "22", "threads": "1"}
+# B-frames would make the muxer mistake the length of a video whose frame rate varies.
+_X264 |= {"bf": "0"}
+
+
+@contextmanager
+def open_annotated(
+    reader: Reader, source: Path, labels: Sequence[str], draft: Callable[[str], Path]
+) -> Iterator["AnnotatedStill | AnnotatedVideo"]:
+    """`draft` gives the path to write for a suffix."""
+    if reader.is_still:
+        yield AnnotatedStill(draft(names.ANNOTATED_STILL_SUFFIX), palette(labels))
+        return
+    with open_container(source) as original:
+        path = draft(names.ANNOTATED_VIDEO_SUFFIX)
+        output = av.open(f"file:{path}", "w", "mp4", container_options={"movflags": "+faststart"})
+        try:
+            video = AnnotatedVideo(original, output, palette(labels), reader.frame_interval_s)
+            yield video
+            video.finish()
+        except BaseException:
+            with suppress(av.FFmpegError):  # the first error is the cause
+                output.close()
+            raise
+        output.close()
+
+
+class AnnotatedStill:
+    def __init__(self, path: Path, colours: dict[str, Colour]) -> None:
+        self._path, self._colours = path, colours
+
+    def write(self, frame: Frame, record: Record | None) -> None:
+        bgr = np.ascontiguousarray(frame.bgr())
+        if record is not None:
+            draw(bgr, record, self._colours)
+        self._path.write_bytes(cv2.imencode(".jpg", bgr)[1].tobytes())
+
+
+class AnnotatedVideo:
+    """H.264 with every frame at its own time. A frame that was not analysed shows the last results."""
+
+    def __init__(
+        self, original: InputContainer, output: OutputContainer, colours: dict[str, Colour], interval_s: float
+    ) -> None:
+        self._output, self._colours = output, colours
+        rate = Fraction(1 / interval_s).limit_denominator(1001)
+        self._stream = output.add_stream("libx264", rate=rate, options=_X264, time_base=_TICK)
+        self._stream.codec_context.colorspace = _BT601
+        self._stream.codec_context.color_range = ColorRange.MPEG
+        sound = original.streams.best("audio")
+        has_sound = isinstance(sound, av.AudioStream) and sound.codec_context is not None
+        self._sound = Soundtrack(original, sound, output) if has_sound else None  # type: ignore[arg-type]
+        self._record: Record | None = None
+        self._pts = -1
+        self._duration = round(interval_s / _TICK)
+
+    def write(self, frame: Frame, record: Record | None) -> None:
+        if self._pts < 0:
+            # 4:2:0 needs even sides.
+            self._stream.width, self._stream.height = frame.width + frame.width % 2, frame.height + frame.height % 2
+        self._record = record or self._record
+        planes: np.ndarray = cv2.cvtColor(self._paint(frame), cv2.COLOR_BGR2YUV_I420)
+        picture = av.VideoFrame.from_ndarray(planes, "yuv420p")
+        pts = max(self._pts + 1, round(frame.time / _TICK))
+        if self._pts >= 0:
+            self._duration = pts - self._pts
+        picture.pts, picture.time_base, self._pts = pts, _TICK, pts
+        self._encode(picture)
+        if self._sound:
+            self._sound.write_until(frame.time)
+
+    def finish(self) -> None:
+        self._encode(None)
+        if self._sound:
+            self._sound.finish()
+
+    def _encode(self, picture: av.VideoFrame | None) -> None:
+        for packet in self._stream.encode(picture):
+            packet.duration = self._duration  # the muxer uses only the last one
+            self._output.mux(packet)
+
+    def _paint(self, frame: Frame) -> np.ndarray:
+        """The frame and its results, at the first frame's size; a frame of another size is fitted inside."""
+        width, height = self._stream.width, self._stream.height
+        size = (frame.width, frame.height)
+        if width - frame.width not in (0, 1) or height - frame.height not in (0, 1):
+            scale = min(width / frame.width, height / frame.height)
+            size = (max(1, round(frame.width * scale)), max(1, round(frame.height * scale)))
+        bgr = np.ascontiguousarray(frame.bgr(size))
+        if self._record and (self._record["width"], self._record["height"]) == (frame.width, frame.height):
+            draw(bgr, self._record, self._colours)
+        if size == (width, height):
+            return bgr
+        left, top = (width - size[0]) // 2, (height - size[1]) // 2
+        return cv2.copyMakeBorder(bgr, top, height - size[1] - top, left, width - size[0] - left, cv2.BORDER_CONSTANT)

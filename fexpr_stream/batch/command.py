@@ -1,0 +1,114 @@
+"""`fexpr-stream batch`."""
+
+import os
+from pathlib import Path
+
+import click
+
+from fexpr_core import BundleError
+from fexpr_core.limits import DEFAULT_SMOOTHING_S, MAX_SIDE_PX, SMALLEST_MIN_FACE_PX
+from fexpr_stream.errors import BAD_USAGE, UserError, require_extra
+
+from .names import TABLE_SUFFIXES
+from .regions import Region
+from .settings import Settings
+
+_EXAMPLES = """\b
+Examples:
+  fexpr-stream batch study --out results
+  fexpr-stream batch call.mp4 --out results --annotate --report \\
+      --region host=0,0,50%,100% --region guest=50%,0,50%,100%
+"""
+
+
+@click.command(epilog=_EXAMPLES, short_help="Turn recorded videos and pictures into tables.")
+@click.argument(
+    "paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(exists=True, readable=False, path_type=Path)
+)
+@click.option(
+    "--out", required=True, metavar="DIR", type=click.Path(file_okay=False, path_type=Path), help="Where results go."
+)
+@click.option(
+    "--format",
+    "table",
+    type=click.Choice(list(TABLE_SUFFIXES)),
+    default="csv",
+    show_default=True,
+    help="The format of each file's table.",
+)
+@click.option("--fps", type=float, metavar="N", help="Analyse at most N frames a second.  [default: every frame]")
+@click.option(
+    "--region",
+    "regions",
+    multiple=True,
+    metavar="NAME=X,Y,W,H",
+    help="Name the faces in a rectangle, in pixels or percent. Repeatable.",
+)
+@click.option("--annotate", is_flag=True, help="Also write a copy of each file with boxes and labels drawn on.")
+@click.option("--report", is_flag=True, help="Also write report.html, with a timeline for each track.")
+@click.option(
+    "--model", default="default", show_default=True, metavar="NAME_OR_PATH", help="A shipped bundle, or a .fexpr file."
+)
+@click.option(
+    "--min-face",
+    type=click.IntRange(SMALLEST_MIN_FACE_PX, MAX_SIDE_PX),
+    metavar="PX",
+    help="The height of the smallest face to find. Larger is faster.  [default: 48, less in small pictures]",
+)
+@click.option(
+    "--smoothing",
+    type=float,
+    default=DEFAULT_SMOOTHING_S,
+    show_default=True,
+    metavar="SECONDS",
+    help="How slowly steady_expression follows the face.",
+)
+@click.option("--workers", type=click.IntRange(min=1), metavar="N", help="Cores to use.  [default: all]")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, whose workers see the same paths.")
+@click.pass_context
+def batch(
+    context: click.Context,
+    paths: tuple[Path, ...],
+    out: Path,
+    table: str,
+    fps: float | None,
+    regions: tuple[str, ...],
+    annotate: bool,
+    report: bool,
+    model: str,
+    min_face: int | None,
+    smoothing: float,
+    workers: int | None,
+    scheduler: str | None,
+) -> None:
+    """Find faces and expressions in videos, pictures and folders of them.
+
+    Writes a table for each file, with a row for each face in each frame, and summary.csv, with a row for each track.
+    Run it again to go on after a stop: it skips what is up to date. Exit status 1 means that some file failed.
+    """
+    try:
+        settings = Settings(fps, min_face, smoothing, tuple(map(Region.parse, regions)))
+    except ValueError as error:
+        raise UserError(str(error), BAD_USAGE) from None
+    if scheduler and workers:
+        raise UserError("--workers is for this machine; with --scheduler, the cluster decides", BAD_USAGE)
+    if scheduler:
+        require_extra("distributed", "cluster")
+    if table == "parquet":
+        require_extra("pyarrow", "parquet")
+
+    from fexpr_core import Model  # --help should not wait for the libraries
+
+    from .run import Request, run_batch
+
+    try:
+        bundle = Model.load(model).data
+    except BundleError as error:
+        raise UserError(str(error), BAD_USAGE) from None
+    context.exit(
+        run_batch(Request(paths, out, bundle, settings, table, annotate, report, workers or _n_cores(), scheduler))
+    )
+
+
+def _n_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

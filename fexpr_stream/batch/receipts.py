@@ -1,0 +1,115 @@
+"""The receipt that stands beside each file's outputs: where they came from, how they were made, and their summary.
+
+A receipt is written before its outputs are moved into place, and holds their hashes. So every output has an owner,
+and one that is missing or incomplete shows as such.
+"""
+
+import hashlib
+import os
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Self
+
+import msgspec
+
+from .names import RECEIPT_SUFFIX, as_text
+from .settings import Settings
+from .tracks import TrackSummary
+
+FORMAT = 1
+
+
+class LaterFormatError(Exception):
+    """A receipt that this release can neither read nor replace."""
+
+
+class Input(msgspec.Struct):
+    path: str
+    sha256: str | None = None
+    modified: str | None = None
+    stamp: str | None = None
+    """While this is unchanged, the file has not been touched and need not be hashed again."""
+
+    @classmethod
+    def of(cls, path: Path, known: Self | None) -> Self:
+        status = path.stat()
+        stamp = stamp_of(status)
+        sha256 = known.sha256 if known and (known.path, known.stamp) == (as_text(path), stamp) else sha256_of(path)
+        modified = datetime.fromtimestamp(status.st_mtime, UTC).isoformat(timespec="seconds")
+        return cls(as_text(path), sha256, modified, stamp)
+
+
+class Output(msgspec.Struct):
+    sha256: str
+    size: int
+
+    @classmethod
+    def of(cls, path: Path) -> Self:
+        return cls(sha256_of(path), path.stat().st_size)
+
+
+class Analysis(msgspec.Struct):
+    model: str
+    model_sha256: str
+    labels: tuple[str, ...]
+    settings: Settings
+    created: str | None
+    """When the file says that it was recorded."""
+    is_still: bool
+    width: int
+    height: int
+    last_time: float
+    n_frames: int
+    n_analysed: int
+    n_lost: int
+    warnings: list[str]
+    tracks: list[TrackSummary]
+
+
+class Receipt(msgspec.Struct, kw_only=True):
+    format: int = FORMAT
+    version: str
+    input: Input
+    error: str | None = None
+    outputs: dict[str, Output] = {}
+    """By suffix."""
+    outdated: list[str] = []
+    """The suffixes of outputs that are left from an earlier input, model or settings."""
+    analysis: Analysis | None = None
+
+    def suffixes(self) -> list[str]:
+        """Of every output that batch wrote, and may therefore replace."""
+        return [*self.outputs, *self.outdated]
+
+    def encode(self) -> bytes:
+        return msgspec.json.encode(self) + b"\n"
+
+
+class _Header(msgspec.Struct):
+    format: int
+
+
+def read_receipt(stem: Path) -> Receipt | None:
+    """The receipt for the outputs whose names begin with `stem`. None if there is none, or it is damaged."""
+    try:
+        data = beside(stem, RECEIPT_SUFFIX).read_bytes()
+        if msgspec.json.decode(data, type=_Header).format > FORMAT:
+            raise LaterFormatError("its results were written by a later release of fexpr-stream")
+        receipt = msgspec.json.decode(data, type=Receipt)
+    except (FileNotFoundError, NotADirectoryError, msgspec.DecodeError, UnicodeError, RecursionError):
+        return None
+    plain = all(suffix.replace(".", "").isalnum() for suffix in receipt.suffixes())
+    return receipt if plain and (receipt.analysis is None) != (receipt.error is None) else None
+
+
+def beside(stem: Path, suffix: str) -> Path:
+    return stem.with_name(stem.name + suffix)
+
+
+def stamp_of(status: os.stat_result) -> str:
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

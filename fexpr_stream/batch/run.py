@@ -1,0 +1,121 @@
+"""One run of batch, from the arguments to the summary."""
+
+import hashlib
+import time
+from collections import Counter
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+from fexpr_stream.errors import BAD_USAGE, FAILED, UserError
+
+from . import names, report, summary
+from .cluster import run_on_cluster
+from .inputs import VIDEO_EXTENSIONS, Inputs, absolute, find_inputs
+from .jobs import Job, Outcome, Plan, Progress
+from .pool import run_locally
+from .progress import ProgressBars, say
+from .settings import Settings
+from .store import draft_in, explain, move, work_folder
+
+
+@dataclass(frozen=True)
+class Request:
+    paths: Sequence[Path]
+    out: Path
+    bundle: bytes
+    settings: Settings
+    table: str
+    annotate: bool
+    report: bool
+    n_workers: int
+    scheduler: str | None
+
+
+def run_batch(request: Request) -> int:
+    """Returns the exit status."""
+    started_at = time.monotonic()
+    inputs = find_inputs(request.paths, request.out)
+    failures = dict(inputs.unreadable)
+    for folder, cause in failures.items():
+        say(f"failed: {folder}: {cause}")
+    if not inputs.files:
+        raise UserError(f"found no video or picture{_passed_over(inputs)}", FAILED if failures else BAD_USAGE)
+    try:
+        _check_ours(request.out / names.SUMMARY, summary.HEADER_START)
+        if request.report:
+            _check_ours(request.out / names.REPORT, report.MARK)
+        with work_folder(absolute(request.out)) as work:
+            outcomes = _run_jobs(request, inputs, work)
+            failures |= {names.as_text(o.name): o.messages[0] for o in outcomes if o.status == "failed"}
+            _write_overviews(request, failures, work)
+    except OSError as error:
+        raise UserError(explain(error, request.out)[0]) from None
+    counts = Counter(outcome.status for outcome in outcomes)
+    say(
+        f"{counts['done']} done, {counts['skipped']} up to date, {len(failures)} failed{_passed_over(inputs)}; "
+        f"{sum(outcome.n_frames for outcome in outcomes)} frames in {time.monotonic() - started_at:.1f} s"
+    )
+    return FAILED if failures else 0
+
+
+def _check_ours(path: Path, mark: str) -> None:
+    if path.exists():
+        with path.open("rb") as file:
+            start = file.read(256)
+        if start and mark.encode() not in start:
+            raise UserError(f"{path} is in the way, and batch did not write it; choose another --out", BAD_USAGE)
+
+
+def _run_jobs(request: Request, inputs: Inputs, work: Path) -> list[Outcome]:
+    n_videos = sum(path.suffix.lower() in VIDEO_EXTENSIONS for path in inputs.files.values())
+    plan = Plan(
+        out=absolute(request.out),
+        work=work,
+        model_sha256=hashlib.sha256(request.bundle).hexdigest(),
+        version=version("fexpr-stream"),
+        settings=request.settings,
+        table=request.table,
+        annotate=request.annotate,
+        decode_ahead=not request.scheduler and n_videos < request.n_workers,
+    )
+    plan.bundle.write_bytes(request.bundle)  # one bundle serves the run, even if the trainer replaces its file
+    sizes = {name: path.stat().st_size if path.is_file() else 0 for name, path in inputs.files.items()}
+    # The largest go first, so that the run does not end with one core on one long file.
+    jobs = [Job(name, inputs.files[name], plan) for name in sorted(sizes, key=lambda name: -sizes[name])]
+    feed: Generator[Progress | Outcome, None, None]
+    feed = run_on_cluster(jobs, request.scheduler) if request.scheduler else run_locally(jobs, request.n_workers)
+
+    outcomes = []
+    with closing(feed), closing(ProgressBars(sizes)) as bars:
+        for news in feed:
+            bars.update(news)
+            if isinstance(news, Progress):
+                continue
+            if news.status == "fatal":
+                raise UserError(news.messages[0])
+            outcomes.append(news)
+            for message in news.messages:
+                say(f"{'failed' if news.status == 'failed' else 'warning'}: {names.as_text(news.name)}: {message}")
+    return outcomes
+
+
+def _write_overviews(request: Request, failures: dict[str, str], work: Path) -> None:
+    results = summary.collect(request.out, failures)
+    writers = {names.SUMMARY: summary.write_summary} | ({names.REPORT: report.write_report} if request.report else {})
+    for name, write in writers.items():
+        draft = draft_in(work)
+        write(results, draft)
+        move(draft, request.out / name)
+        print(names.as_text(request.out / name))
+    for caution in summary.cautions(results, request.out):
+        say(f"warning: {caution}")
+
+
+def _passed_over(inputs: Inputs) -> str:
+    if not inputs.passed_over:
+        return ""
+    kinds = ", ".join(f"{n} {names.as_text(extension)}" for extension, n in inputs.passed_over.most_common(4))
+    return f", {inputs.passed_over.total()} passed over as not media ({kinds}{', ...' * (len(inputs.passed_over) > 4)})"

@@ -1,0 +1,170 @@
+"""The output folder's rules: what is up to date, what may be replaced, and how it is replaced."""
+
+import errno
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from fexpr_stream.errors import UserError
+
+from . import names
+from .jobs import Job
+from .receipts import Analysis, Input, LaterFormatError, Output, Receipt, beside, read_receipt
+
+
+class RefusedError(Exception):
+    """Going on would replace something that is not this input's to replace."""
+
+
+@contextmanager
+def work_folder(out: Path) -> Iterator[Path]:
+    """Lock the output folder for one run, and give that run an empty folder on the same disk."""
+    parent = out / names.WORK_FOLDER
+    parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(parent / "lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise UserError(f"another batch is writing to {out}; wait for it, or choose another --out") from None
+    work = parent / f"run-{uuid.uuid4().hex}"
+    try:
+        for abandoned in parent.glob("run-*"):
+            shutil.rmtree(abandoned, ignore_errors=True)
+        work.mkdir()
+        yield work
+    finally:
+        shutil.rmtree(work, ignore_errors=True)
+        lock.release()
+
+
+def draft_in(work: Path) -> Path:
+    return work / uuid.uuid4().hex
+
+
+def explain(error: OSError, out: Path) -> tuple[str, bool]:
+    """One line for a failure of the file system, and whether it is a full disk."""
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return f"the disk that holds {out} is full. Finished files are kept: free some space and run again", True
+    cause = str(error.strerror or error).lower()
+    return f"{cause}: {names.as_text(error.filename)}" if isinstance(error.filename, str) else cause, False
+
+
+class Shelf:
+    """The place of one input's outputs."""
+
+    def __init__(self, job: Job) -> None:
+        self._job, self._stem = job, job.stem
+        if job.name.lower() + names.TABLE_SUFFIXES["csv"] == names.SUMMARY:
+            raise RefusedError(f"its table would be {names.SUMMARY}; give the file an extension")
+        try:
+            self._receipt = read_receipt(self._stem)
+        except LaterFormatError as error:
+            raise RefusedError(str(error)) from None
+        self.input = Input(names.as_text(job.path))
+
+    def identify(self) -> None:
+        """Hash the input, and refuse if the outputs here belong to a different file."""
+        self.input = Input.of(self._job.path, self._receipt.input if self._receipt else None)
+        if owner := self._other_owner():
+            raise RefusedError(
+                f"{names.as_text(self._stem)} has results from another file, {owner}. "
+                "Choose another --out, or give both folders in one run"
+            )
+
+    def is_up_to_date(self) -> bool:
+        """Whether all that the run asks for is here, intact, from the same content, model and settings."""
+        receipt, plan = self._current(), self._job.plan
+        if receipt is None or receipt.analysis is None:
+            return False
+        wanted = [names.TABLE_SUFFIXES[plan.table]]
+        if plan.annotate:
+            wanted.append(names.ANNOTATED_STILL_SUFFIX if receipt.analysis.is_still else names.ANNOTATED_VIDEO_SUFFIX)
+        return all(suffix in receipt.outputs and self._holds(suffix, receipt.outputs[suffix]) for suffix in wanted)
+
+    def follow_input(self) -> None:
+        """Note a file that was moved or touched, so that it is not hashed again. A copy takes nothing over."""
+        if self._receipt is None:
+            return
+        known = self._receipt.input
+        same_place = known.path == self.input.path
+        if known.stamp != self.input.stamp if same_place else not Path(known.path).exists():
+            known.path, known.stamp = self.input.path, self.input.stamp
+            self._write(self._receipt)
+
+    def publish(self, analysis: Analysis, drafts: dict[str, Path]) -> None:
+        """Move finished outputs into place, by suffix."""
+        outputs = {suffix: Output.of(draft) for suffix, draft in drafts.items()}
+        owned = self._owned()
+        for suffix, output in outputs.items():
+            path = beside(self._stem, suffix)
+            if suffix not in owned and os.path.lexists(path) and not self._holds(suffix, output):
+                raise RefusedError(f"{names.as_text(path)} is in the way, and batch did not write it")
+        if current := self._current():
+            outputs = {suffix: kept for suffix, kept in current.outputs.items() if suffix in owned} | outputs
+        outdated = [suffix for suffix in owned if suffix not in outputs]
+        version = self._job.plan.version
+        receipt = Receipt(version=version, input=self.input, outputs=outputs, outdated=outdated, analysis=analysis)
+        # A picture is analysed faster than a disk syncs, and its hashes still show what a power cut took.
+        sync = not analysis.is_still
+        self._write(receipt, sync)
+        for suffix, draft in drafts.items():
+            move(draft, beside(self._stem, suffix), sync)
+
+    def record_failure(self, cause: str) -> None:
+        """Leave a receipt for the summary, unless the one here is, or may be, still true."""
+        unread = self.input.sha256 is None and self._owned()
+        if unread or self._other_owner() or self._current():
+            return
+        self._write(Receipt(version=self._job.plan.version, input=self.input, error=cause, outdated=self._owned()))
+
+    def _other_owner(self) -> str | None:
+        if self._receipt is None or not self._owned():
+            return None
+        known = self._receipt.input
+        same_content = known.sha256 is not None and known.sha256 == self.input.sha256
+        return None if same_content or _same_file(known.path, self.input.path) else known.path
+
+    def _current(self) -> Receipt | None:
+        receipt, plan = self._receipt, self._job.plan
+        if receipt is None or receipt.analysis is None:
+            return None
+        made_from = (receipt.input.sha256, receipt.analysis.model_sha256, receipt.analysis.settings)
+        return receipt if made_from == (self.input.sha256, plan.model_sha256, plan.settings) else None
+
+    def _owned(self) -> list[str]:
+        suffixes = self._receipt.suffixes() if self._receipt else []
+        return [suffix for suffix in suffixes if beside(self._stem, suffix).exists()]
+
+    def _holds(self, suffix: str, output: Output) -> bool:
+        path = beside(self._stem, suffix)
+        return path.is_file() and path.stat().st_size == output.size and Output.of(path) == output
+
+    def _write(self, receipt: Receipt, sync: bool = False) -> None:
+        draft = draft_in(self._job.plan.work)
+        draft.write_bytes(receipt.encode())
+        self._stem.parent.mkdir(parents=True, exist_ok=True)
+        move(draft, beside(self._stem, names.RECEIPT_SUFFIX), sync)
+
+
+def record_crash(job: Job, cause: str) -> None:
+    """Leave the receipt that a dead process could not. The run reports the failure whether or not this works."""
+    with suppress(OSError, RefusedError):
+        shelf = Shelf(job)
+        shelf.identify()
+        shelf.record_failure(cause)
+
+
+def move(draft: Path, path: Path, sync: bool = True) -> None:
+    if sync:
+        with draft.open("r+b") as file:
+            os.fsync(file.fileno())
+    draft.replace(path)
+
+
+def _same_file(one: str, other: str) -> bool:
+    return one == other or Path(one).resolve() == Path(other).resolve()

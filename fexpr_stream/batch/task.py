@@ -1,0 +1,115 @@
+"""The work for one file, the same in a local process and on a cluster."""
+
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
+from functools import lru_cache
+from pathlib import Path
+
+from fexpr_core import BundleError, Model, PictureError
+from fexpr_stream.errors import UserError
+from fexpr_stream.media import MediaError, Reader
+
+from . import names
+from .analysis import analyse
+from .annotate import open_annotated
+from .jobs import Job, Outcome, Progress
+from .receipts import Analysis, stamp_of
+from .store import RefusedError, Shelf, draft_in, explain
+from .tables import open_table
+from .tracks import Tracks
+
+_PROGRESS_EVERY_S = 0.25
+
+
+def process(job: Job, report: Callable[[Progress], None] = lambda _: None) -> Outcome:
+    """Bring one file's outputs up to date. Every failure comes back as an outcome."""
+    shelf = None
+    drafts: dict[str, Path] = {}
+    try:
+        model = _load_model(job.plan.bundle)
+        shelf = Shelf(job)
+        if not job.path.is_file():
+            raise MediaError("not a regular file" if job.path.exists() else "no such file, or a broken link")
+        shelf.identify()
+        if shelf.is_up_to_date():
+            shelf.follow_input()
+            return Outcome(job.name, "skipped")
+        analysis = _analyse(job, model, drafts, report)
+        if stamp_of(job.path.stat()) != shelf.input.stamp:
+            raise MediaError("it changed while it was being read; run again when it is complete")
+        shelf.publish(analysis, drafts)
+        return Outcome(job.name, "done", analysis.warnings, analysis.n_frames)
+    except (BundleError, UserError) as error:
+        return Outcome(job.name, "fatal", [str(error)])
+    except OSError as error:
+        cause, disk_is_full = explain(error, job.plan.out)
+        if disk_is_full:
+            return Outcome(job.name, "fatal", [cause])
+    except (MediaError, PictureError, RefusedError) as error:
+        cause = str(error)
+    except MemoryError:
+        cause = "out of memory"
+    except Exception as error:  # a fault that one file brings out must not cost the others
+        cause = f"unexpected {type(error).__name__}: {error}"
+    finally:
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)
+    cause = names.as_text(cause)
+    if shelf is not None:
+        with suppress(OSError):
+            shelf.record_failure(cause)
+    return Outcome(job.name, "failed", [cause])
+
+
+@lru_cache(maxsize=1)
+def _load_model(bundle: Path) -> Model:
+    if not bundle.exists():
+        raise UserError(f"a worker cannot see {bundle.parents[2]}; inputs and --out must be on shared storage")
+    return Model.load(bundle)
+
+
+def _analyse(job: Job, model: Model, drafts: dict[str, Path], report: Callable[[Progress], None]) -> Analysis:
+    """Write the outputs into the work folder, and list them in `drafts` by suffix."""
+    plan, source, tracks = job.plan, names.as_text(job.name), Tracks()
+
+    def draft(suffix: str) -> Path:
+        return drafts.setdefault(suffix, draft_in(plan.work))
+
+    with Reader(job.path) as reader, ExitStack() as stack:
+        regions = [region.name for region in plan.settings.regions]
+        path = draft(names.TABLE_SUFFIXES[plan.table])
+        table = open_table(plan.table, path, model.labels, bool(regions), [source, model.id, *regions])
+        stack.callback(table.close)
+        annotated = (
+            stack.enter_context(open_annotated(reader, job.path, model.labels, draft)) if plan.annotate else None
+        )
+        frames = stack.enter_context(closing(analyse(reader, source, model, plan.settings, plan.decode_ahead)))
+        n_frames, size, report_at = 0, (0, 0), time.monotonic() + _PROGRESS_EVERY_S
+        for n_frames, (frame, record) in enumerate(frames, 1):
+            if n_frames == 1:
+                size = (frame.width, frame.height)
+            if record is not None:
+                table.write(record)
+                tracks.add(record)
+            if annotated is not None:
+                annotated.write(frame, record)
+            if time.monotonic() >= report_at:
+                report(Progress(job.name, reader.progress, n_frames))
+                report_at = time.monotonic() + _PROGRESS_EVERY_S
+    return Analysis(
+        model=model.id,
+        model_sha256=plan.model_sha256,
+        labels=model.labels,
+        settings=plan.settings,
+        created=reader.created,
+        is_still=reader.is_still,
+        width=size[0],
+        height=size[1],
+        last_time=round(frame.time, 6),
+        n_frames=n_frames,
+        n_analysed=tracks.n_records,
+        n_lost=reader.n_lost,
+        warnings=reader.warnings,
+        tracks=tracks.summaries(),
+    )
