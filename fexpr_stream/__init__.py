@@ -4,12 +4,19 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .batch.analysis import read_records
+    from .batch.dataframe import to_dataframe
     from .client import subscribe
     from .live.sender import FrameSender
 
-__all__ = ["FrameSender", "subscribe"]
+__all__ = ["FrameSender", "read_records", "subscribe", "to_dataframe"]
 
-_MODULES = {"FrameSender": ".live.sender", "subscribe": ".client"}
+_MODULES = {
+    "FrameSender": ".live.sender",
+    "read_records": ".batch.analysis",
+    "subscribe": ".client",
+    "to_dataframe": ".batch.dataframe",
+}
 
 
 def __getattr__(name: str) -> Any:

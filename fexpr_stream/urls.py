@@ -36,3 +36,8 @@ def _hosts(rest: str) -> list[tuple[int, str]]:
     """Every place after the scheme where a host could start, with that host."""
     starts = [0, *(at.end() for at in re.finditer("@", rest))]
     return [(start, host.group()) for start in starts if (host := _HOST.match(rest, start))]
+
+
+def hide_urls(text: str) -> str:
+    """Someone else's message, with each URL in it cut down as `show_url` does."""
+    return re.sub(r"[A-Za-z][A-Za-z0-9+.-]+://\S*[^\s'\").,]", lambda url: show_url(url.group()), text)

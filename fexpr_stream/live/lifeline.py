@@ -1,23 +1,20 @@
 """A supervised process, from the inside: `python -m fexpr_stream.live.lifeline NAME MODULE:FUNCTION`.
 
-The plan arrives on standard input, so that no password or key is on a command line. That pipe stays open: when it
-closes, the supervisor has either said to stop or died. Logs and signs of life go back on standard error.
+The plan arrives on standard input, so that no password or key is on a command line. That pipe stays open: one more
+byte says to stop, and its end that the supervisor died. Logs and signs of life go back on standard error.
 """
 
-import importlib
 import logging
 import os
+import pickle
+import pkgutil
 import shutil
 import signal
 import sys
 import threading
 import time
 import traceback
-import typing
-from collections.abc import Callable
-from typing import Any, NoReturn
-
-import msgspec
+from typing import NoReturn
 
 from fexpr_stream.errors import UserError
 
@@ -45,13 +42,6 @@ class Lifeline:
         _tell("failed", message)
 
 
-def find_target(target: str) -> tuple[Callable[..., None], Any]:
-    """The function that MODULE:FUNCTION names, and the type of its `plan`."""
-    module, _, name = target.partition(":")
-    function = getattr(importlib.import_module(module), name)
-    return function, typing.get_type_hints(function)["plan"]
-
-
 def _tell(word: str, text: str = "") -> None:
     try:
         os.write(2, f"{MARK}{word} {' '.join(text.splitlines())}\n".encode(errors="replace"))
@@ -60,8 +50,9 @@ def _tell(word: str, text: str = "") -> None:
 
 
 def _watch_supervisor(life: Lifeline, folder: str) -> None:
-    if not os.read(0, 1):
-        shutil.rmtree(folder, ignore_errors=True)
+    while sys.stdin.buffer.read(1):
+        life.stopping.set()
+    shutil.rmtree(folder, ignore_errors=True)
     life.stopping.set()
     time.sleep(GRACE_S)
     os._exit(1)
@@ -77,14 +68,12 @@ def main() -> NoReturn:
     signal.signal(signal.SIGTERM, _on_terminate)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("fexpr_stream").setLevel(logging.INFO)
-    with open(0, "rb", buffering=0, closefd=False) as pipe:
-        folder, plan = msgspec.json.decode(pipe.readline(), type=tuple[str, msgspec.Raw])
+    folder, plan = pickle.load(sys.stdin.buffer)
     life = Lifeline()
     threading.Thread(target=_watch_supervisor, args=(life, folder), daemon=True).start()
     status = 0
     try:
-        run, plan_type = find_target(sys.argv[2])
-        run(msgspec.json.decode(plan, type=plan_type), life)
+        pkgutil.resolve_name(sys.argv[2])(plan, life)
     except UserError as error:
         _tell("fatal", f"{error.status} {error}")
         status = error.status

@@ -33,6 +33,13 @@ class Endpoint(msgspec.Struct, frozen=True):
 _authenticators: "dict[zmq.Context, ThreadAuthenticator]" = {}
 
 
+def new_socket(kind: int, max_part_bytes: int = -1) -> zmq.Socket:
+    """A socket of the process's one context. A peer that sends a larger part is cut off."""
+    socket: zmq.Socket = zmq.Context.instance().socket(kind)
+    socket.maxmsgsize = max_part_bytes
+    return socket
+
+
 def bind(socket: zmq.Socket, endpoint: Endpoint) -> None:
     """Listen. A socket file is made for this user alone, and never taken from a process that is using it."""
     address = endpoint.address
@@ -47,7 +54,7 @@ def bind(socket: zmq.Socket, endpoint: Endpoint) -> None:
     except zmq.ZMQError as error:
         if error.errno == zmq.EADDRINUSE:
             raise UserError(f"{address} is in use. Stop the program that has it, or choose another port.") from None
-        raise UserError(f"cannot listen on {address}: {zmq.strerror(error.errno)}", BAD_USAGE) from None
+        raise UserError(f"cannot listen on {address}: {zmq.strerror(error.errno or 0)}", BAD_USAGE) from None
     finally:
         os.umask(umask)
 
@@ -63,7 +70,7 @@ def connect(socket: zmq.Socket, endpoint: Endpoint) -> None:
     try:
         socket.connect(endpoint.address)
     except zmq.ZMQError as error:
-        raise UserError(f"cannot connect to {endpoint.address}: {zmq.strerror(error.errno)}", BAD_USAGE) from None
+        raise UserError(f"cannot connect to {endpoint.address}: {zmq.strerror(error.errno or 0)}", BAD_USAGE) from None
 
 
 def notice_silence(socket: zmq.Socket) -> None:
@@ -72,8 +79,9 @@ def notice_silence(socket: zmq.Socket) -> None:
     socket.heartbeat_timeout = 3000
 
 
-def close_all(context: zmq.Context) -> None:
+def close_all() -> None:
     """Close every socket, and give what was sent a moment to leave."""
+    context: zmq.Context = zmq.Context.instance()
     if authenticator := _authenticators.pop(context, None):
         authenticator.stop()
     context.destroy(linger=200)

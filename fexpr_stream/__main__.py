@@ -1,0 +1,4 @@
+from fexpr_stream.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,203 @@
+"""Hands frames to workers. Each source sticks to one worker, so that its tracks and its order need no reassembly."""
+
+import os
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+import zmq
+
+from fexpr_stream.media import MediaError
+from fexpr_stream.sources.shot import fit
+
+from . import wire
+from .feed import Feed, Numbered, Waiting
+from .transport import Endpoint, bind, new_socket
+
+SILENCE_S = 2.5
+"""A worker that says nothing, or takes no frames, for this long loses its sources."""
+_BALANCE_S = 1.0
+_COPY_BYTES = 2**20
+"""Below this, copying a frame is cheaper than the thread that pyzmq wakes to release a borrowed one."""
+
+
+@dataclass(eq=False)
+class _Worker:
+    address: bytes
+    heard_s: float
+    willing_s: float
+    credit: int = 0
+    ticket: int = 0
+    in_flight: deque[tuple[int, str, Numbered]] = field(default_factory=deque)
+    """Ticket, run and frame."""
+
+
+@dataclass
+class _Seat:
+    """A source's place at a worker."""
+
+    worker: _Worker
+    opening: int
+    n_pixels: int
+    n_dropped: int
+    """The feed's count at the last balancing."""
+    run: str = field(default_factory=lambda: os.urandom(5).hex())
+    n_tracks: int = 0
+
+
+class Dispatcher:
+    """`analysed` is called with the run and the frame whenever a worker has finished one."""
+
+    def __init__(
+        self, endpoint: Endpoint, waiting: Waiting, rejects: wire.Rejects, analysed: Callable[[str, Numbered], None]
+    ) -> None:
+        self.socket = new_socket(zmq.ROUTER, wire.CUT_OFF * wire.MAX_MESSAGE_BYTES)
+        self.socket.router_mandatory = True
+        bind(self.socket, endpoint)
+        self._waiting, self._rejects, self._analysed = waiting, rejects, analysed
+        self._workers: dict[bytes, _Worker] = {}
+        self._seats: dict[Feed, _Seat] = {}
+        self._next_balance_s = 0.0
+
+    @property
+    def n_willing(self) -> int:
+        return sum(worker.credit > 0 for worker in self._workers.values())
+
+    def busy_feeds(self) -> set[Feed]:
+        """Those with a frame waiting or at a worker."""
+        sent = (numbered.feed for worker in self._workers.values() for _, _, numbered in worker.in_flight)
+        return {*self._waiting.feeds(), *sent}
+
+    def forget(self, feed: Feed) -> None:
+        self._seats.pop(feed, None)
+
+    def hear(self) -> None:
+        """Take one message from a worker."""
+        address_part, *parts = wire.receive(self.socket)
+        try:
+            ready = wire.read_ready(parts)
+        except wire.Malformed as error:
+            self._rejects.add(error)
+            return
+        address, now_s = bytes(address_part), time.monotonic()
+        if (worker := self._workers.get(address)) is None:
+            # Tickets start from the clock, so that none matches an answer meant for an earlier connection.
+            worker = self._workers[address] = _Worker(address, now_s, now_s, ticket=time.time_ns() // 1000)
+        worker.heard_s, worker.credit = now_s, ready.credit
+        if ready.credit:
+            worker.willing_s = now_s
+        while worker.in_flight and worker.in_flight[0][0] <= ready.ticket:
+            ticket, run, numbered = worker.in_flight.popleft()
+            if ticket != ready.ticket or ready.n_tracks is None:
+                self._waiting.count_dropped(numbered.feed)
+                continue
+            numbered.feed.n_frames += 1
+            if seat := self._seats.get(numbered.feed):
+                seat.n_tracks = ready.n_tracks
+            self._analysed(run, numbered)
+
+    def hand_out(self) -> None:
+        """Send each waiting frame whose worker has room."""
+        if not any(len(worker.in_flight) < worker.credit for worker in self._workers.values()):
+            return
+        for feed in self._waiting.feeds():
+            seat = self._seats.get(feed)
+            worker = seat.worker if seat else self._idlest()
+            if worker is None:
+                continue
+            if seat is None:
+                seat = self._seats[feed] = _Seat(worker, 0, self._typical_pixels(), feed.n_dropped)
+            if len(worker.in_flight) < worker.credit:
+                self._send(seat, self._waiting.take(feed))
+
+    def pulse(self) -> None:
+        now_s = time.monotonic()
+        for worker in list(self._workers.values()):
+            runs = [seat.run for seat in self._seats.values() if seat.worker is worker]
+            if now_s - worker.heard_s > SILENCE_S or not self._post(worker, wire.Ping(worker.ticket, runs)):
+                self._drop(worker)
+            elif now_s - worker.willing_s > SILENCE_S and self.n_willing:
+                self._unseat(worker)
+        if now_s >= self._next_balance_s:
+            self._next_balance_s = now_s + _BALANCE_S
+            self._balance()
+
+    def _send(self, seat: _Seat, numbered: Numbered) -> None:
+        feed, worker = numbered.feed, seat.worker
+        width, height = fit(numbered.picture, feed.bounds)
+        try:
+            pixels = np.ascontiguousarray(numbered.picture.grey((width, height)))
+        except MediaError as error:
+            feed.detail = str(error)
+            self._waiting.count_dropped(feed)
+            return
+        if seat.opening != numbered.opening:
+            seat = self._seats[feed] = _Seat(worker, numbered.opening, 0, seat.n_dropped)
+        seat.n_pixels = pixels.size
+        worker.ticket += 1
+        worker.in_flight.append((worker.ticket, seat.run, numbered))
+        header = wire.Frame(
+            worker.ticket,
+            feed.name,
+            seat.run,
+            numbered.frame,
+            round(numbered.time_s, 6),
+            numbered.captured_at,
+            width,
+            height,
+            feed.treatment.min_face,
+        )
+        if not self._post(worker, header, pixels):
+            self._drop(worker)
+
+    def _post(self, worker: _Worker, message: wire.Frame | wire.Ping, pixels: np.ndarray | None = None) -> bool:
+        try:
+            self.socket.send(worker.address, zmq.SNDMORE | zmq.NOBLOCK)
+        except zmq.ZMQError:
+            return False
+        if pixels is None:
+            self.socket.send(wire.encode(message))
+        else:
+            self.socket.send(wire.encode(message), zmq.SNDMORE)
+            self.socket.send(pixels.data, copy=pixels.size < _COPY_BYTES)
+        return True
+
+    def _drop(self, worker: _Worker) -> None:
+        del self._workers[worker.address]
+        self._unseat(worker)
+        for _, _, numbered in worker.in_flight:
+            self._waiting.count_dropped(numbered.feed)
+
+    def _unseat(self, worker: _Worker) -> None:
+        self._seats = {feed: seat for feed, seat in self._seats.items() if seat.worker is not worker}
+
+    def _loads(self) -> dict[_Worker, int]:
+        loads = {worker: 0 for worker in self._workers.values() if worker.credit}
+        for feed, seat in self._seats.items():
+            if seat.worker in loads and feed.state == "live":
+                loads[seat.worker] += seat.n_pixels
+        return loads
+
+    def _idlest(self) -> _Worker | None:
+        loads = self._loads()
+        return min(loads, key=loads.__getitem__, default=None)
+
+    def _typical_pixels(self) -> int:
+        """Stands in for a source's size until its first frame has gone."""
+        return max((seat.n_pixels for seat in self._seats.values()), default=1)
+
+    def _balance(self) -> None:
+        """A move ends a source's tracks, so it moves only while it has none, or is losing many frames where it is."""
+        loads = self._loads()
+        for feed, seat in list(self._seats.items()):
+            starved = feed.n_dropped - seat.n_dropped > 5 * _BALANCE_S
+            seat.n_dropped = feed.n_dropped
+            if seat.worker not in loads or feed.state != "live" or (seat.n_tracks and not starved):
+                continue
+            idlest = min(loads, key=loads.__getitem__)
+            if loads[seat.worker] - loads[idlest] > seat.n_pixels:
+                loads[seat.worker] -= seat.n_pixels
+                loads[idlest] += seat.n_pixels
+                self._seats[feed] = _Seat(idlest, 0, seat.n_pixels, feed.n_dropped)

@@ -1,0 +1,90 @@
+"""The thread that reads one configured source into its feed, and opens it again when it fails."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from fexpr_stream.settings import SourceSettings
+from fexpr_stream.sources.camera import camera_shots
+from fexpr_stream.sources.demo import demo_shots
+from fexpr_stream.sources.shot import Shot, SourceError
+from fexpr_stream.urls import quote_password
+
+from .feed import Feed
+
+log = logging.getLogger(__name__)
+
+FIRST_RETRY_S, LONGEST_RETRY_S = 0.5, 10.0
+_SLOW_OPEN_S = 3.0
+
+
+class Producer(threading.Thread):
+    """Frames count only once `go` is set, when there are workers to take them."""
+
+    def __init__(self, source: SourceSettings, feed: Feed, go: threading.Event) -> None:
+        super().__init__(daemon=True)
+        self.source, self.feed, self._go = source, feed, go
+        self.failure: str | None = None
+        """Why it is down, as a line for the user."""
+        self.has_worked = False
+        self._said: str | None = None
+        self._since_s = time.monotonic()
+        self._crash: BaseException | None = None
+
+    def run(self) -> None:
+        try:
+            self._produce()
+        except BaseException as error:
+            self._crash = error
+
+    def news(self) -> str | None:
+        """A line for the log, once for each change of fortune."""
+        if self._crash:
+            raise self._crash
+        if self.feed.state == "opening" and time.monotonic() - self._since_s > _SLOW_OPEN_S:
+            self.feed.detail = "no answer yet"
+            line = f"{self.feed.name}: still waiting for {self.source.shown}"
+        elif self.failure:
+            line = self.failure if self.source.file else f"{self.failure.rstrip('.')}; trying again"
+        else:
+            line = f"{self.feed.name}: live" if self._said and self.feed.state == "live" else self._said or ""
+        said, self._said = self._said, line or None
+        return line if line and line != said else None
+
+    def _produce(self) -> None:
+        feed, retry_s = self.feed, FIRST_RETRY_S
+        while True:
+            opened_s = time.monotonic()
+            try:
+                for shot in self._shots():
+                    feed.state, feed.detail, self.failure, self.has_worked = "live", "", None, True
+                    if self._go.is_set():
+                        feed.put(shot)
+                if not self.source.loop:
+                    feed.state = "ended"
+                    return
+            except SourceError as error:
+                if feed.state == "live" and time.monotonic() - opened_s > LONGEST_RETRY_S:
+                    retry_s = FIRST_RETRY_S
+                place = "" if self.source.camera is not None else f"{self.source.shown}: "
+                self.failure = f"{feed.name}: {place}{error}"
+                feed.state, feed.detail = "ended" if self.source.file else "down", str(error)[:500]
+                if self.source.file:
+                    return
+                time.sleep(retry_s)
+                retry_s = min(2 * retry_s, LONGEST_RETRY_S)
+            feed.open()
+
+    def _shots(self) -> Iterator[Shot]:
+        source = self.source
+        if source.demo:
+            return demo_shots()
+        if source.camera is not None:
+            return camera_shots(source.camera, self.feed.bounds)
+        # Imported here so that a service with cameras alone never loads PyAV.
+        from fexpr_stream.sources.video import video_shots
+
+        location = quote_password(source.url) if source.url else Path(source.file or "")
+        return video_shots(self.feed.name, location, source.rtsp_transport, self._go)

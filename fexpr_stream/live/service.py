@@ -1,0 +1,143 @@
+"""Lays out the roles of one command, and runs them under a supervisor."""
+
+import math
+import os
+import sys
+import time
+from typing import Self
+
+import zmq
+
+from fexpr_stream.errors import BAD_USAGE, UserError
+from fexpr_stream.outputs.options import OutputSettings
+from fexpr_stream.records import topic, unpack
+from fexpr_stream.settings import CaptureSettings, ResultSettings, WorkerSettings
+
+from .child import Role
+from .console import Console
+from .folder import Notice, PrivateFolder
+from .keys import server_endpoint
+from .plans import CapturePlan, HubPlan, Outlets, OutputsPlan, PlayerPlan, WorkerPlan
+from .supervisor import Supervisor
+from .transport import Endpoint, connect, is_local, new_socket
+
+_SOURCES_A_WORKER = 4
+
+
+class Service:
+    """Add roles, then `run`. Use it in a `with`, which removes the private folder."""
+
+    def __init__(self) -> None:
+        self.folder = PrivateFolder()
+        self._roles: list[Role] = []
+        self._greetings: list[str] = []
+        self._publish: str | None = None
+        self._inbox: Endpoint | None = None
+        self._statuses: zmq.Socket | None = None
+        self._next_touch_s = 0.0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._statuses:
+            self._statuses.close()
+        self.folder.remove()
+
+    def add_workers(self, settings: WorkerSettings, count: int, captures: list[Endpoint], hub: Endpoint) -> None:
+        for number in range(1, count + 1):
+            plan = WorkerPlan(settings, captures, hub, str(self.folder.path))
+            self._roles.append(Role(f"worker{number}", "fexpr_stream.live.worker:run", plan, stage=1))
+
+    def add_capture(
+        self, settings: CaptureSettings, frames: Endpoint, hub: Endpoint, pictures: Endpoint | None, n_workers: int
+    ) -> None:
+        self._inbox = self.folder.endpoint("inbox")
+        plan = CapturePlan(settings, os.urandom(8).hex(), frames, hub, self._inbox, pictures, n_workers)
+        self._roles.append(Role("capture", "fexpr_stream.live.capture:run", plan, stage=0))
+        if not settings.sources:
+            self.greet("no source was given: waiting for frames from a FrameSender. Or try --camera 0, or --demo.")
+
+    def add_hub(
+        self, results: ResultSettings, outputs: OutputSettings, collect: Endpoint, pictures: Endpoint | None
+    ) -> None:
+        plan = HubPlan(self._add_outputs(results, outputs, pictures), collect, results.jsonl)
+        self._roles.append(Role("hub", "fexpr_stream.live.hub:run", plan, stage=2, recording=results.jsonl))
+
+    def add_player(self, target: str, plan: object, results: ResultSettings, outputs: OutputSettings) -> None:
+        outlets = self._add_outputs(results, outputs, None, eager=True)
+        player = PlayerPlan(outlets, target, plan)
+        self._roles.append(Role("player", "fexpr_stream.live.outlets:play", player, stage=2))
+
+    def greet(self, line: str) -> None:
+        """Say this once the roles are up, so that a failure to start is the only line."""
+        self._greetings.append(line)
+
+    def run(self) -> int:
+        """Returns the exit status, or raises UserError."""
+        if self._inbox:
+            self.folder.announce(Notice(self._publish, self._inbox))
+        records_on_screen = sys.stdout.isatty() and any(role.recording == "-" for role in self._roles)
+        console = Console(in_place=sys.stderr.isatty() and not records_on_screen)
+
+        def when_up() -> None:
+            for line in self._greetings:
+                console.say(line)
+
+        try:
+            return Supervisor(self._roles, self.folder.path, console.say).run(when_up, lambda s: self._wait(s, console))
+        finally:
+            console.close()
+
+    def _wait(self, seconds: float, console: Console) -> None:
+        if self._statuses is None:
+            time.sleep(seconds)
+        elif self._statuses.poll(round(seconds * 1000)):
+            console.show(unpack(self._statuses.recv_multipart()[1]))
+        if time.monotonic() > self._next_touch_s:
+            self._next_touch_s = time.monotonic() + 3600
+            self.folder.keep_fresh()
+
+    def _add_outputs(
+        self, results: ResultSettings, outputs: OutputSettings, pictures: Endpoint | None, *, eager: bool = False
+    ) -> Outlets:
+        if not (is_local(results.publish) or results.keys or results.publish_unencrypted):
+            raise UserError(
+                f"{results.publish} can be reached from other machines. Add --keys (see `fexpr-stream keygen`), "
+                "or --publish-unencrypted to let anyone on the network read the results.",
+                BAD_USAGE,
+            )
+        public = server_endpoint(results.publish, None if results.publish_unencrypted else results.keys, admits=("",))
+        private = self.folder.endpoint("results")
+        # OSC and MQTT must miss no event. Nobody can be at the web port before it opens, so that alone can wait.
+        eager = eager or bool(outputs.osc or outputs.mqtt)
+        plan = OutputsPlan(outputs, private, pictures, sys.stderr.isatty())
+        self._roles.append(Role("outputs", "fexpr_stream.outputs.role:run", plan, stage=3, late=not eager))
+        self._publish = results.publish.replace("//localhost:", "//127.0.0.1:")
+        self.greet(f"publishing results on {results.publish}")
+        self._statuses = new_socket(zmq.SUB)
+        self._statuses.subscribe(topic("status"))
+        connect(self._statuses, private)
+        return Outlets(public, private, wait_for_outputs=eager)
+
+
+def run_together(
+    capture: CaptureSettings, worker: WorkerSettings, results: ResultSettings, outputs: OutputSettings
+) -> int:
+    """Every role on this machine."""
+    n_cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    n_workers = worker.workers or max(1, min(n_cores, math.ceil(len(capture.sources) / _SOURCES_A_WORKER)))
+    with Service() as service:
+        frames, collect = service.folder.endpoint("frames"), service.folder.endpoint("collect")
+        pictures = service.folder.endpoint("pictures") if outputs.preview else None
+        service.add_workers(worker, n_workers, [frames], collect)
+        service.add_capture(capture, frames, collect, pictures, n_workers)
+        service.add_hub(results, outputs, collect, pictures)
+        return service.run()
+
+
+def run_publisher(target: str, plan: object, results: ResultSettings, outputs: OutputSettings) -> int:
+    """Run MODULE:FUNCTION(plan, life, publisher) in the hub's place, with every output."""
+    with Service() as service:
+        service.add_player(target, plan, results, outputs)
+        return service.run()
