@@ -28,6 +28,8 @@ def open_container(
     if isinstance(source, Path):
         # A colon in the name is not a protocol, "%d" is not a series, and a playlist cannot reach the network.
         name, options = f"file:{source}", {"protocol_whitelist": "file", "pattern_type": "none"}
+        # AVI is then read by its index. Otherwise frames are timed by counting, and all after a lost one come early.
+        options["fflags"] = "+sortdts"
     else:
         name, options = source, {"rtsp_transport": rtsp_transport}
     # PyAV 18 refuses tags that are not UTF-8 unless told otherwise; 19 takes them, and drops the argument.

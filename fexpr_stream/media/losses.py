@@ -1,12 +1,16 @@
 """Counting the frames that damage took, of which FFmpeg reports only some."""
 
+from collections import deque
+
 import av
 
 # No codec holds a frame back for longer than this many packets.
 _REORDER_DEPTH = 32
 # In these containers one packet follows another closely, so a longer stretch of bytes was skipped as unreadable.
-_PACKED_FORMATS = {"matroska,webm", "flv", "avi"}
+_PACKED_FORMATS = {"matroska,webm", "flv"}
 _SKIPPED_BYTES = 256
+# These have packets that are never shown.
+_UNEVEN_CODECS = {"vp8", "mpeg4"}
 
 
 class Losses:
@@ -22,13 +26,20 @@ class Losses:
         """Frames that were shown, with parts of them guessed by the decoder."""
         self._packed = format_name in _PACKED_FORMATS
         self._indexed = format_name.startswith("mov,")
-        # AVI stamps packets in the order of decoding, and VP8 has packets that are never shown.
-        self._matchable = format_name != "avi" and codec_name != "vp8"
+        self._one_frame_a_packet = codec_name not in _UNEVEN_CODECS
+        self._stamped_as_shown = format_name != "avi"
+        self._next_byte: int | None = None
         self._awaited: list[int] = []
+        self._n_unanswered = 0
+        """Packets that have neither given a frame nor been counted as lost."""
         self._n_overdue = 0
         self._n_refused = 0
+        self._started = self._damage_seen = False
         self._n_suspect = 0
-        self._next_byte: int | None = None
+        """For how many more frames a gap in time counts as a loss."""
+        self._recent_gaps: deque[int] = deque(maxlen=4)
+        self._n_unexplained = 0
+        """In this spell of damage, the frames missing from the timeline less those known by their packets."""
 
     def demuxed(self, packet: av.Packet) -> None:
         """Note a packet of any stream."""
@@ -40,12 +51,16 @@ class Losses:
             self._next_byte = position + packet.size
 
     def suspect(self) -> None:
-        """Note damage that may have taken packets. An index still lists those that it took."""
+        """Note damage, which may have taken packets. An index still lists those that it took."""
+        self._damage_seen = True
         if not self._indexed:
             self._n_suspect = _REORDER_DEPTH
 
     def fed(self, packet: av.Packet) -> None:
-        if packet.pts is not None and not packet.is_discard:
+        if packet.is_discard:
+            return
+        self._n_unanswered += 1
+        if packet.pts is not None:
             self._awaited.append(packet.pts)
             if len(self._awaited) > 2 * _REORDER_DEPTH:
                 del self._awaited[0]
@@ -54,13 +69,14 @@ class Losses:
     def refused(self, packet: av.Packet) -> None:
         """Note that the decoder raised an error for the packet last fed."""
         self.suspect()
-        if packet.pts is None or not self._matchable:
+        if packet.pts is None or not self._matchable():
             self._n_refused += 1
 
     def forget(self) -> None:
         """Await nothing: the packets fed so far were dropped on purpose."""
         self._awaited.clear()
-        self._n_suspect = 0
+        self._recent_gaps.clear()
+        self._n_suspect = self._n_unanswered = 0
 
     def before(self, frame: av.VideoFrame, n_intervals: float) -> int:
         """Count the frames lost just before this one, which comes `n_intervals` usual spacings after the last."""
@@ -68,26 +84,42 @@ class Losses:
             self.n_damaged += 1
             self.suspect()
         if frame.interlaced_frame:
-            self._matchable = False  # each field may have a packet of its own
-        n_passed = 0
-        if (pts := frame.pts) is not None and pts in self._awaited:
-            place = self._awaited.index(pts)
-            still_due = [earlier for earlier in self._awaited[:place] if earlier > pts]
-            n_passed = place - len(still_due)
-            self._awaited[: place + 1] = still_due
-        n_estimated = round(n_intervals) - 1 if self._n_suspect else 0
-        self._n_suspect = max(0, self._n_suspect - 1)
-        return self._count(n_passed, n_estimated)
-
-    def finish(self, n_cut_off: int) -> None:
-        """Count what was still awaited at the end, and the frames that a file cut short should have had."""
-        self._count(len(self._awaited), 0)
-        self._awaited.clear()
-        self.n_lost += n_cut_off
-
-    def _count(self, n_unanswered: int, n_estimated: int) -> int:
-        n_known = self._n_refused + (n_unanswered + self._n_overdue if self._matchable else 0)
-        self._n_refused = self._n_overdue = 0
-        n_lost = max(n_known, n_estimated)
+            self._one_frame_a_packet = False  # each field may have a packet of its own
+        n_passed = self._n_passed(frame.pts)
+        # With no sign of damage, a frame that overtakes another only shows that the stamps are in the wrong order.
+        trusted = self._matchable() and (self._damage_seen or not self._started)
+        n_known = self._n_refused + (n_passed + self._n_overdue if trusted else 0)
+        self._n_refused, self._n_overdue, self._started = 0, 0, True
+        self._n_unanswered -= 1 + n_known
+        n_lost = self._with_gaps(n_known, max(0, round(n_intervals) - 1))
         self.n_lost += n_lost
         return n_lost
+
+    def finish(self, n_cut_off: int) -> None:
+        """Settle the count of packets against frames, and add the frames that a file cut short should have had."""
+        n_unanswered = self._n_unanswered if self._one_frame_a_packet else self._n_refused
+        self.n_lost = max(0, self.n_lost + n_unanswered) + n_cut_off
+
+    def _matchable(self) -> bool:
+        return self._one_frame_a_packet and self._stamped_as_shown
+
+    def _n_passed(self, pts: int | None) -> int:
+        """How many awaited frames were due before this one."""
+        if pts is None or pts not in self._awaited:
+            return 0
+        place = self._awaited.index(pts)
+        still_due = [earlier for earlier in self._awaited[:place] if earlier > pts]
+        self._awaited[: place + 1] = still_due
+        return place - len(still_due)
+
+    def _with_gaps(self, n_known: int, n_in_gap: int) -> int:
+        """Frames are reordered, so one loss may show as a gap, a packet and damage, a few frames apart."""
+        if not self._n_suspect:
+            self._recent_gaps.append(max(0, n_in_gap - n_known))
+            self._n_unexplained = 0
+            return n_known
+        self._n_suspect -= 1
+        n_earlier = self._n_unexplained
+        self._n_unexplained += sum(self._recent_gaps) + n_in_gap - n_known
+        self._recent_gaps.clear()
+        return n_known + max(0, self._n_unexplained) - max(0, n_earlier)

@@ -22,6 +22,7 @@ from .container import (
     video_stream,
 )
 from .errors import MediaError
+from .extent import Extent
 from .frame import Frame, Size
 from .losses import Losses
 from .orientation import Orientation
@@ -31,9 +32,6 @@ __all__ = ["Frame", "Reader"]
 _FALLBACK_FPS = 25.0
 _MAX_PIXEL_ASPECT = 8
 _MAX_DEMUX_ERRORS = 100
-# These containers state their duration; for others FFmpeg guesses it.
-_TIMED_FORMATS = ("mov,", "matroska,", "avi", "flv")
-_CUT_SHORT_S = 0.5
 
 
 class Reader:
@@ -53,25 +51,22 @@ class Reader:
             raise
         self._is_file = isinstance(source, Path)
         self.is_still = isinstance(source, Path) and holds_still(container, source)
-        self.start_s = None if container.start_time is None else container.start_time / av.time_base
-        """The timestamp at which a player's clock shows zero."""
+        start_s = None if container.start_time is None else container.start_time / av.time_base
         self.duration_s = container.duration / av.time_base if container.duration and not self.is_still else None
         """What the header claims, which may be far from true."""
         self.created: str | None = container.metadata.get("creation_time") or stream.metadata.get("creation_time")
         self.n_skipped = 0
         self.demux_s = 0.0
         """Time spent waiting for packets, which tells a slow source from a slow decoder."""
-        self.progress = 0.0
-        """The share of a file's bytes that has been read."""
 
-        self._n_bytes = (container.size or 0) if self._is_file and not self.is_still else 0
+        self._extent = Extent(container, stream) if self._is_file and not self.is_still else None
         self.format_name = container.format.name
         self._read_timeout_s = timeout_s[1] if timeout_s else None
         self._unstamped = is_unstamped(container)
         rate = float((self._unstamped and stream.codec_context.framerate) or stream.guessed_rate or 0)
         self._fps = rate if 1 <= rate <= 240 else _FALLBACK_FPS
         self._tick_s = float(stream.time_base or 0)
-        self._clock = Clock(None if self._unstamped else self.start_s, 1 / self._fps, is_joinable(container))
+        self._clock = Clock(None if self._unstamped else start_s, 1 / self._fps, is_joinable(container))
         self._spacings_s = deque([1 / self._fps], maxlen=9)
         self._losses = Losses(self.format_name, stream.codec_context.name)
         self._aspect = stream.sample_aspect_ratio
@@ -80,8 +75,7 @@ class Reader:
         self._orientation = Orientation()
         self._index = -1
         self._last_stamp_s: float | None = None
-        self._last_packets: dict[int, av.Packet] = {}
-        self._ends_at_s: float | None = None
+        self._shortfall: str | None = None
         self._n_passed_over = 0
         self._skip_until_s: float | None = None
 
@@ -92,7 +86,6 @@ class Reader:
         self.close()
 
     def close(self) -> None:
-        self._last_packets.clear()
         self._container.close()
 
     def __iter__(self) -> Iterator[Frame]:
@@ -106,7 +99,8 @@ class Reader:
         if self._index < 0 and not self.n_skipped:
             size_known = self._stream.codec_context.width > 0
             raise MediaError("no frame could be decoded" if size_known else f"damaged, or too large: {SIZE_LIMIT}")
-        self._losses.finish(self._n_cut_off())
+        n_cut_off, self._shortfall = self._extent.shortfall(median_low(self._spacings_s)) if self._extent else (0, None)
+        self._losses.finish(n_cut_off)
 
     def skip_to_keyframe(self, not_before_s: float = 0.0) -> None:
         """Drop packets undecoded until a keyframe of that time or later. Any thread may call this."""
@@ -116,6 +110,11 @@ class Reader:
     def n_lost(self) -> int:
         """Frames that damage took."""
         return self._losses.n_lost
+
+    @property
+    def progress(self) -> float:
+        """The share of a file's bytes that has been read."""
+        return self._extent.share_read if self._extent else 0.0
 
     @property
     def frame_interval_s(self) -> float:
@@ -129,8 +128,8 @@ class Reader:
             found.append(f"no timestamps: assumed {self._fps:g} frames a second")
         if self._clock.n_restarts:
             found.append(f"timestamps restart ({self._clock.n_restarts}x): times carry on from the frame before")
-        if self._ends_at_s is not None:
-            found.append(f"ends at {self._ends_at_s:.1f} s of the {self.duration_s:.1f} s that its header claims")
+        if self._shortfall:
+            found.append(self._shortfall)
         if self.n_lost:
             found.append(f"frames lost to damage: {self.n_lost}")
         if self._losses.n_damaged:
@@ -139,17 +138,19 @@ class Reader:
 
     def _packets(self) -> Iterator[av.Packet]:
         """The video's packets. In a file, the demuxer is started again after a part that it cannot parse."""
-        video_index = self._stream.index
-        for _ in range(_MAX_DEMUX_ERRORS):
+        video_index, n_errors = self._stream.index, 0
+        while n_errors < _MAX_DEMUX_ERRORS:
             try:
                 asked_at = time.monotonic()
                 for packet in self._container.demux():
                     if packet.size:
                         self.demux_s += time.monotonic() - asked_at
-                        self._note(packet)
+                        self._losses.demuxed(packet)
+                        if self._extent:
+                            self._extent.note(packet)
                         if packet.stream_index == video_index:
                             yield packet
-                        asked_at = time.monotonic()
+                        asked_at, n_errors = time.monotonic(), 0
                 # Some demuxers take a read that timed out for the end of the stream.
                 if self._read_timeout_s is None or time.monotonic() - asked_at < self._read_timeout_s:
                     return
@@ -159,18 +160,10 @@ class Reader:
             except av.FFmpegError as error:
                 if self._is_file and not isinstance(error, OSError | av.ExitError):
                     self._losses.suspect()
+                    n_errors += 1
                     continue
                 cause = describe(error)
             raise MediaError(cause)
-        raise MediaError("too damaged to read")
-
-    def _note(self, packet: av.Packet) -> None:
-        self._losses.demuxed(packet)
-        if self._n_bytes > 0:
-            self.progress = max(self.progress, (packet.pos or 0) / self._n_bytes)
-            last = self._last_packets.get(packet.stream_index)
-            if packet.pts is not None and (last is None or packet.pts > (last.pts or 0)):
-                self._last_packets[packet.stream_index] = packet
 
     def _skips(self, packet: av.Packet) -> bool:
         if (until_s := self._skip_until_s) is None:
@@ -202,7 +195,7 @@ class Reader:
     def _frame(self, stored: av.VideoFrame) -> Frame:
         if (stored.width, stored.height) != self._stored_size:
             self._measure(stored)
-        stamp_s = self._stamp_s(stored.best_effort_timestamp)
+        stamp_s = self._shown_at_s(stored)
         n_intervals = 1.0
         if stamp_s is not None and self._last_stamp_s is not None and stamp_s > self._last_stamp_s:
             n_intervals = (stamp_s - self._last_stamp_s) / median_low(self._spacings_s)
@@ -213,6 +206,13 @@ class Reader:
         self._index += n_frames
         time_s = 0.0 if self.is_still else self._clock.advance(stamp_s, n_frames)
         return Frame(self._index, time_s, *self._display_size, stored, self._orientation)
+
+    def _shown_at_s(self, stored: av.VideoFrame) -> float | None:
+        if self.format_name != "avi":
+            return self._stamp_s(stored.best_effort_timestamp)
+        # AVI has only times of decoding, and a frame leaves the decoder as many frames late as it may be reordered.
+        stamp_s = self._stamp_s(stored.dts)
+        return None if stamp_s is None else stamp_s - self._stream.codec_context.reorder_depth / self._fps
 
     def _stamp_s(self, ticks: int | None) -> float | None:
         if self._unstamped:
@@ -233,19 +233,6 @@ class Reader:
         self._orientation = Orientation.of(stored)
         self._display_size = self._orientation.swap((max(1, round(stored.width * aspect)), stored.height))
         check_size(*self._display_size)
-
-    def _n_cut_off(self) -> int:
-        """Estimate the frames missing from a file in which every stream ends well before the header's duration."""
-        if not (self.duration_s and self._last_packets and self.format_name.startswith(_TIMED_FORMATS)):
-            return 0
-        # Some containers count their duration from zero and some from their start; the later end suits both.
-        end_s = max(float(((p.pts or 0) + (p.duration or 0)) * p.time_base) for p in self._last_packets.values())
-        spacing_s = median_low(self._spacings_s)
-        missing_s = self.duration_s - end_s + min(0.0, self.start_s or 0.0)
-        if missing_s < _CUT_SHORT_S + spacing_s:
-            return 0
-        self._ends_at_s = self._clock.time_s
-        return round(missing_s / spacing_s)
 
 
 def _exif_time(picture: av.VideoFrame) -> str | None:

@@ -1,0 +1,85 @@
+import socket
+import threading
+import traceback
+from contextlib import contextmanager, suppress
+
+import cv2
+import pytest
+from media_files import texture, write_textures
+
+from fexpr_stream.media import MediaError, Reader
+
+OK = b"HTTP/1.1 200 OK\r\n\r\n"
+
+
+@contextmanager
+def serving(reply, then_hang=False):
+    """Answers one request on loopback, and yields a URL with secrets in it."""
+    done = threading.Event()
+
+    def serve():
+        with suppress(OSError), listener.accept()[0] as connection:
+            connection.recv(4096)
+            connection.sendall(reply)
+            if then_hang:
+                done.wait()
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=serve, daemon=True).start()
+        yield f"http://me:hunter2@127.0.0.1:{listener.getsockname()[1]}/hunter2?key=hunter2"
+        done.set()
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"), [(b"", "timed out"), (b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n", "404")]
+)
+def test_a_failed_open_names_the_cause_and_no_secret(reply, cause):
+    with serving(reply, then_hang=True) as url, pytest.raises(MediaError, match=cause) as raised:
+        Reader(url, timeout_s=(1, 1))
+    assert "hunter2" not in "".join(traceback.format_exception(raised.value))
+    assert raised.value.__context__ is None
+
+
+@pytest.mark.parametrize("name", ["v.ts", "v.flv", "v.mkv"])
+def test_a_stream_that_goes_silent_times_out(tmp_path, name):
+    data = write_textures(tmp_path / name, 200).read_bytes()
+    frames = []
+    with serving(OK + data[:-5000], then_hang=True) as url, Reader(url, timeout_s=(20, 0.5)) as reader:
+        with pytest.raises(MediaError, match="timed out"):
+            frames.extend(reader)
+        assert len(frames) > 150
+
+
+def test_mjpeg_over_http_is_timed_by_arrival():
+    jpeg = cv2.imencode(".jpg", texture())[1].tobytes()
+    part = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%s\r\n" % (len(jpeg), jpeg)
+    header = b"HTTP/1.1 200 OK\r\nContent-Type: multipart/x-mixed-replace; boundary=frame\r\n\r\n"
+    with serving(header + part * 500, then_hang=True) as url, Reader(url, timeout_s=(20, 20)) as reader:
+        frames = [frame for _, frame in zip(range(400), reader)]
+    assert not reader.is_still
+    assert 0 < frames[-1].time < 15  # at FFmpeg's made-up 25 a second it would be 16
+
+
+@pytest.mark.parametrize(("not_before_s", "resumes_at"), [(0, 25), (1.5, 50)])
+def test_skipping_resumes_at_a_keyframe_and_is_no_loss(tmp_path, not_before_s, resumes_at):
+    path = write_textures(tmp_path / "v.mkv", 60, options={"g": "25", "bf": "2", "x264-params": "b-adapt=0"})
+    frames = []
+    with Reader(path) as reader:
+        for frame in reader:
+            frames.append(frame)
+            if frame.index == 4:
+                reader.skip_to_keyframe(not_before_s)
+    assert [frame.index for frame in frames] == [*range(5), *range(resumes_at, 60)]
+    assert frames[5].time == pytest.approx(resumes_at / 25)
+    assert (reader.n_skipped, reader.n_lost, reader.frame_interval_s) == (resumes_at - 5, 0, pytest.approx(0.04))
+
+
+def test_a_playlist_on_disk_does_not_reach_the_network(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        segment = f"http://127.0.0.1:{listener.getsockname()[1]}/a.ts"
+        (tmp_path / "v.m3u8").write_text(f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{segment}\n#EXT-X-ENDLIST\n")
+        with pytest.raises(MediaError):
+            Reader(tmp_path / "v.m3u8", timeout_s=(2, 2))
+        listener.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            listener.accept()
