@@ -56,8 +56,6 @@ def video_stream(container: InputContainer) -> av.VideoStream:
     streams = [stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic]
     if not streams or container.format.name in _TEXT_FORMATS:
         raise MediaError("no video stream")
-    if _is_heif(container) and any(stream.disposition & Disposition.dependent for stream in streams):
-        raise MediaError("a HEIF picture made of tiles cannot be read; export it as JPEG")
     best = container.streams.best("video")
     stream = next((stream for stream in streams if stream is best), streams[0])
     if stream.codec_context is None:
@@ -78,6 +76,10 @@ def holds_still(container: InputContainer, path: Path) -> bool:
     if path.suffix.lower() in (".mjpeg", ".mjpg"):
         return False
     return container.format.name == "image2" or container.format.name.endswith("_pipe") or _is_heif(container)
+
+
+def holds_tiles(container: InputContainer) -> bool:
+    return _is_heif(container) and any(stream.disposition & Disposition.dependent for stream in container.streams)
 
 
 def is_unstamped(container: InputContainer) -> bool:
