@@ -16,6 +16,7 @@ from .container import (
     check_size,
     describe,
     holds_still,
+    holds_tiles,
     is_joinable,
     is_unstamped,
     open_container,
@@ -26,6 +27,7 @@ from .extent import Extent
 from .frame import Frame, Size
 from .losses import Losses
 from .orientation import Orientation
+from .tiled import EXIF_TIME, read_tiled
 
 __all__ = ["Frame", "Reader"]
 
@@ -50,6 +52,7 @@ class Reader:
             container.close()
             raise
         self._is_file = isinstance(source, Path)
+        self._tiled_path = source if isinstance(source, Path) and holds_tiles(container) else None
         self.is_still = isinstance(source, Path) and holds_still(container, source)
         start_s = None if container.start_time is None else container.start_time / av.time_base
         self.duration_s = container.duration / av.time_base if container.duration and not self.is_still else None
@@ -89,6 +92,11 @@ class Reader:
         self._container.close()
 
     def __iter__(self) -> Iterator[Frame]:
+        if self._tiled_path:
+            picture, tags = read_tiled(self._tiled_path)
+            self.created = _exif_time(tags)
+            yield Frame(0, 0.0, picture.width, picture.height, picture, Orientation())
+            return
         for packet in self._packets():
             if not self._skips(packet):
                 self._losses.fed(packet)
@@ -224,7 +232,7 @@ class Reader:
         if self._stored_size is not None:
             self._aspect = self._stream.codec_context.sample_aspect_ratio
         elif self.is_still:
-            self.created = _exif_time(stored)
+            self.created = _exif_time(stored.metadata)
         aspect = float(self._aspect or 1)
         # Picture viewers ignore the densities in a still's header.
         if self.is_still or not 1 / _MAX_PIXEL_ASPECT <= aspect <= _MAX_PIXEL_ASPECT:
@@ -235,8 +243,8 @@ class Reader:
         check_size(*self._display_size)
 
 
-def _exif_time(picture: av.VideoFrame) -> str | None:
+def _exif_time(tags: dict[str, str]) -> str | None:
     try:
-        return datetime.strptime(picture.metadata["ExifIFD/DateTimeOriginal"], "%Y:%m:%d %H:%M:%S").isoformat()
+        return datetime.strptime(tags[EXIF_TIME], "%Y:%m:%d %H:%M:%S").isoformat()
     except (KeyError, ValueError):
         return None

@@ -1,4 +1,5 @@
 import random
+from itertools import pairwise
 
 import pytest
 from media_files import overwrite, png_claiming, texture, unseekable_webm, write_textures
@@ -71,7 +72,7 @@ def test_random_damage_gives_ordered_frames_or_a_media_error(intact, copy):
         except MediaError:
             continue
         n_read += 1
-        assert all(a.index < b.index and 0 <= a.time <= b.time for a, b in zip(frames, frames[1:]))
+        assert all(a.index < b.index and 0 <= a.time <= b.time for a, b in pairwise(frames))
         assert frames[-1].grey().shape == (frames[-1].height, frames[-1].width)
         assert reader.n_lost >= 0
     assert n_read

@@ -1,4 +1,5 @@
 import struct
+import sys
 from fractions import Fraction
 
 import av
@@ -8,7 +9,7 @@ import pytest
 from av.video.reformatter import ColorRange
 from media_files import texture, with_exif_orientation, write_textures, write_video
 
-from fexpr_stream.media import Reader, _luma
+from fexpr_stream.media import MediaError, Reader, _luma
 from fexpr_stream.media.orientation import Orientation
 
 # Smooth, and different under each of the eight orientations.
@@ -85,6 +86,24 @@ def test_odd_sizes_and_formats(tmp_path, size, kind):
     else:
         path = write_video(tmp_path / "v.nut", [picture], codec=kind[0], pix_fmt=kind[1])
     assert_shows(first_frame(path), picture)
+
+
+@pytest.mark.parametrize(("orientation", "turns"), [(1, 0), (6, -1)])
+def test_a_tiled_heic_is_read_whole_or_names_its_extra(tmp_path, monkeypatch, orientation, turns):
+    heif, image = pytest.importorskip("pillow_heif"), pytest.importorskip("PIL.Image")
+    exif = image.Exif()
+    exif[0x112], exif.get_ifd(0x8769)[0x9003] = orientation, "2020:01:02 03:04:05"
+    picture = cv2.resize(PICTURE, (200, 150))
+    heif.register_heif_opener()
+    image.fromarray(picture[..., ::-1]).save(tmp_path / "p.heic", tile_size=64, quality=90, exif=exif.tobytes())
+    with Reader(tmp_path / "p.heic") as reader:
+        (frame,) = reader
+    assert_shows(frame, np.ascontiguousarray(np.rot90(picture, turns)))
+    assert (reader.is_still, reader.created) == (True, "2020-01-02T03:04:05")
+
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
+    with pytest.raises(MediaError, match=r"pip install .*\[heic\]"):
+        first_frame(tmp_path / "p.heic")
 
 
 def test_a_reduced_size_is_upright(tmp_path):
