@@ -7,3 +7,8 @@ class BundleError(ValueError):
 
 class PictureError(ValueError):
     """An array is not a picture that the analyzer can take."""
+
+
+def require(condition: object, fault: str) -> None:
+    if not condition:
+        raise BundleError(fault)

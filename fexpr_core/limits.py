@@ -7,5 +7,5 @@ MAX_BUNDLE_BYTES = 64 * 2**20
 SMALLEST_MIN_FACE_PX = 12
 
 TRACK_PATIENCE_S = 1.0
-"""A track that has not been seen for longer than this never comes back."""
+"""A track that is missing from a frame never comes back later than this after it was last seen."""
 DEFAULT_SMOOTHING_S = 0.5

@@ -1,0 +1,81 @@
+"""Finds the faces in one picture, with the cascade and, if the bundle has one, the face net."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .face_net import FaceNet
+from .limits import MAX_FACES
+from .model import Model
+from .patches import SIZE, Pixels, Spots, X, Y, as_spots
+from .scanner import Scanner, default_min_face_px
+from .sighting import WIDTH_PER_HEIGHT, Sighting, distinct
+
+SIZE_TOLERANCE = 0.8  # a box is an estimate, so a face of the smallest size may measure this much of it
+
+
+class Detector:
+    def __init__(self, model: Model, min_face_px: float | None) -> None:
+        self._face_net: FaceNet | None = model.face_net
+        self._half_strength = model.contents.half_strength
+        self._scanner = Scanner(model.contents.cascade)
+        self._min_face_px = min_face_px
+
+    @property
+    def can_follow(self) -> bool:
+        return self._face_net is not None
+
+    def follow(self, octaves: list[Pixels], expected: list[tuple[float, ...]]) -> list[Sighting | None]:
+        """For each spot where a track expects its face, that face, if it is there."""
+        if self._face_net is None or not expected:
+            return [None] * len(expected)
+        sightings = self._face_net.refine(octaves, as_spots(expected))
+        lowest, smallest = self._face_net.settings.keep_score, self._smallest(octaves) * SIZE_TOLERANCE**2
+        return [face if _counts(face, lowest, smallest, octaves[0]) else None for face in sightings]
+
+    def search(self, octaves: list[Pixels], known: list[Sighting]) -> list[Sighting]:
+        """Every face in the picture, given some that are known to be there. Those learn their cluster anew."""
+        smallest = self._smallest(octaves)
+        candidates = self._scanner.candidates(octaves, smallest)
+        if self._face_net is None:
+            found, lowest = [self._unrefined(*spot) for spot in candidates.tolist()], 0.5
+        else:
+            found = self._face_net.refine(octaves, self._face_net.screen(octaves, _apart(candidates, known)))
+            lowest = self._face_net.settings.find_score
+        found = [face for face in found if _counts(face, lowest, smallest * SIZE_TOLERANCE, octaves[0])]
+        return distinct(known + found)[:MAX_FACES]
+
+    def describe(self, octaves: list[Pixels], given: list[Sighting]) -> list[Sighting]:
+        """The caller's own boxes as the face net sees them, whatever convention they follow, or else as they are."""
+        if self._face_net is None:
+            return given
+        refined = self._face_net.refine(octaves, as_spots([face.spot() for face in given]))
+        lowest = self._face_net.settings.keep_score
+        return [
+            seen if seen.score >= lowest and seen.shares(face) > 0.5 else replace(face, score=seen.score)
+            for face, seen in zip(given, refined)
+        ]
+
+    def _smallest(self, octaves: list[Pixels]) -> float:
+        return self._min_face_px or default_min_face_px(*octaves[0].shape)
+
+    def _unrefined(self, x: float, y: float, size: float, _: float, strength: float, cluster: float) -> Sighting:
+        return Sighting(x, y, size * WIDTH_PER_HEIGHT, size, strength / (strength + self._half_strength), int(cluster))
+
+
+def _counts(face: Sighting, lowest_score: float, smallest_px: float, grey: Pixels) -> bool:
+    height, width = grey.shape
+    return face.score >= lowest_score and face.height >= smallest_px and 0 < face.x < width and 0 < face.y < height
+
+
+def _apart(candidates: Spots, known: list[Sighting]) -> Spots:
+    """The candidates that are not on a known face. Each known face takes the cluster of the best that is on it."""
+    if not known or not len(candidates):
+        return candidates
+    faces = as_spots([face.spot() for face in known])[:, None]
+    across, down = abs(candidates[:, X] - faces[..., X]), abs(candidates[:, Y] - faces[..., Y])
+    on_face = (np.maximum(across, down) < 0.3 * faces[..., SIZE]) & (candidates[:, SIZE] < 1.6 * faces[..., SIZE])
+    for face, best, seen in zip(known, on_face.argmax(1).tolist(), on_face.any(1).tolist()):
+        if seen:
+            face.cluster = int(candidates[best, -1])
+    return candidates[~on_face.any(0)]

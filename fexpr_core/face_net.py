@@ -1,0 +1,97 @@
+"""The two looks that follow the cascade: a quick one at every candidate, and a close one at the few that pass."""
+
+from dataclasses import dataclass
+from math import exp, hypot, log
+
+import numpy as np
+
+from .errors import require
+from .network import Network
+from .patches import SCORE, SIZE, Pixels, Spots, as_spots, cut, merge
+from .sighting import Sighting
+
+# Both networks answer in units of the spot's size, from its centre.
+N_SCREEN_OUTPUTS = 4  # logit, x, y, log height
+N_REFINE_OUTPUTS = 15  # those, log width, then x and y of each landmark
+
+SURE_LOGIT = 4.0
+FAR = 0.2
+
+
+@dataclass(frozen=True)
+class FaceNetSettings:
+    zoom: float
+    """A patch's side over the face's height."""
+    screen_score: float
+    """What a candidate needs for the close look."""
+    keep_score: float
+    """What a face needs where a track expects one."""
+    find_score: float
+    """What any other face needs."""
+
+    def __post_init__(self) -> None:
+        require(0.5 <= self.zoom <= 4, "the face net's zoom is not between 0.5 and 4")
+        require(0 < self.screen_score < 1, "screen_score is not between 0 and 1")
+        require(0 < self.keep_score <= self.find_score < 1, "keep_score and find_score do not rise from 0 to 1")
+
+
+class FaceNet:
+    def __init__(self, settings: FaceNetSettings, screen: bytes, refine: bytes) -> None:
+        self.settings = settings
+        self._screen = Network("the screening net", screen, N_SCREEN_OUTPUTS)
+        self._refine = Network("the refining net", refine, N_REFINE_OUTPUTS)
+        self._screen_logit = log(settings.screen_score / (1 - settings.screen_score))
+        self._hopeless_logit = log(settings.keep_score / (1 - settings.keep_score)) - 1.5
+
+    def screen(self, octaves: list[Pixels], candidates: Spots) -> Spots:
+        """The candidates that may be faces, moved to where the face seems to be."""
+        if not len(candidates):
+            return candidates
+        answers = self._screen(cut(octaves, candidates, self.settings.zoom, self._screen.side))
+        passed = answers[:, 0] > self._screen_logit
+        spots, answers = candidates[passed], answers[passed]
+        if len(spots):
+            shifts = answers[:, 1:].clip(-1, 1)
+            spots[:, :SIZE] += shifts[:, :2] * spots[:, SIZE, None]
+            spots[:, SIZE] *= np.exp(shifts[:, 2])
+            spots[:, SCORE] = np.exp(answers[:, 0].clip(-20, 20))
+        return merge(spots, overlap=0.45, limit=len(spots)) if len(spots) > 1 else spots
+
+    def refine(self, octaves: list[Pixels], spots: Spots) -> list[Sighting]:
+        """One sighting for each spot, however low its score. A doubtful or off-centre one is looked at twice."""
+        if not len(spots):
+            return []
+        looks = self._look(octaves, spots, mirrored=False)
+        again = [
+            i
+            for i, (logit, shift, _) in enumerate(looks)
+            if logit > self._hopeless_logit and (logit < SURE_LOGIT or shift > FAR)
+        ]
+        if again:
+            centred = as_spots([looks[i][2].spot() for i in again])
+            for i, (logit, shift, sighting) in zip(again, self._look(octaves, centred, mirrored=True)):
+                looks[i] = (logit + looks[i][0]) / 2, shift, sighting
+        for logit, _, sighting in looks:
+            sighting.score = 1 / (1 + exp(-logit))
+        return [sighting for _, _, sighting in looks]
+
+    def _look(self, octaves: list[Pixels], spots: Spots, mirrored: bool) -> list[tuple[float, float, Sighting]]:
+        """For each spot: the logit, how far off the face was in units of its size, and the face."""
+        patches = cut(octaves, spots, self.settings.zoom, self._refine.side)
+        answers = self._refine(patches[:, :, ::-1] if mirrored else patches).tolist()
+        order = (7, 5, 9, 13, 11) if mirrored else (5, 7, 9, 11, 13)
+        looks = []
+        for (x, y, size, _, _, cluster), answer in zip(spots.tolist(), answers):
+            logit, across, down, tall, wide = answer[:5]
+            step = -size if mirrored else size
+            sighting = Sighting(
+                x + step * across,
+                y + size * down,
+                size * exp(min(max(wide, -2), 1)),
+                size * exp(min(max(tall, -1), 1)),
+                score=0.0,
+                cluster=None if cluster < 0 else int(cluster),
+                landmarks=tuple([(x + step * answer[i], y + size * answer[i + 1]) for i in order]),
+            )
+            looks.append((min(max(logit, -30), 30), hypot(across, down, tall), sighting))
+        return looks

@@ -1,0 +1,222 @@
+"""Runs the stages over windows: the root on all at once, then the DTC and the suffix on each survivor.
+
+The tables are trusted here: fexpr_core.cascade.Cascade has checked every index in them.
+"""
+
+from libc.stdint cimport int8_t, int16_t, int32_t, uint8_t, uint16_t, uint64_t
+
+from fexpr_core.kernels.rows cimport Hit
+
+cdef enum:
+    CELLS = 12  # a window's side
+    BLOCK = 128  # windows that meet a tree together
+    BATCH = 4  # trees whose leaves are summed in a byte
+    PREFIX = 64  # the most root and selectable stages: one bit each
+
+WINDOW_CELLS = CELLS
+OVERRUN = BLOCK  # planes must be followed by this many readable bytes
+MAX_PREFIX = PREFIX
+MAX_LEAF = 127 // BATCH
+
+cdef struct Tree:
+    uint16_t cells[6]  # three pairs: the top test, then the tests for its no and its yes
+    int8_t thresholds[3]
+    int8_t leaves[4]  # no-no, no-yes, yes-no, yes-yes
+
+cdef struct Stage:
+    int32_t first_tree
+    int32_t end_tree
+    int32_t threshold
+    uint8_t carries  # its SCO value includes the score before it
+    uint8_t rejects  # if not, it only steers
+
+
+cdef inline int8_t passes(uint8_t a, uint8_t b, int8_t threshold) noexcept nogil:
+    # A mask, not a conditional: gcc vectorises only this form.
+    return -(<int8_t>(a - b) > threshold)
+
+
+cdef int add_trees(
+    const uint8_t[::1] planes,
+    Py_ssize_t start,
+    const Tree[::1] trees,
+    const int32_t[:, ::1] offsets,
+    Py_ssize_t first,
+    Py_ssize_t end,
+    int16_t* scores,
+) except -1 nogil:
+    """Add trees[first:end] to the scores of the BLOCK windows from start."""
+    cdef int8_t sums[BLOCK]
+    cdef Py_ssize_t tree, i, a, b, c, d, e, f
+    cdef int8_t top, low, high, no, no_flip, yes, yes_flip, if_no, if_yes
+    while first < end:
+        for i in range(BLOCK):
+            sums[i] = 0
+        for tree in range(first, min(first + BATCH, end)):
+            a, b, c = start + offsets[tree, 0], start + offsets[tree, 1], start + offsets[tree, 2]
+            d, e, f = start + offsets[tree, 3], start + offsets[tree, 4], start + offsets[tree, 5]
+            top, low, high = trees[tree].thresholds[0], trees[tree].thresholds[1], trees[tree].thresholds[2]
+            no, yes = trees[tree].leaves[0], trees[tree].leaves[2]
+            no_flip, yes_flip = no ^ trees[tree].leaves[1], yes ^ trees[tree].leaves[3]
+            for i in range(BLOCK):
+                if_no = no ^ (no_flip & passes(planes[c + i], planes[d + i], low))
+                if_yes = yes ^ (yes_flip & passes(planes[e + i], planes[f + i], high))
+                sums[i] += if_no ^ ((if_no ^ if_yes) & passes(planes[a + i], planes[b + i], top))
+        for i in range(BLOCK):
+            scores[i] += sums[i]
+        first += BATCH
+    return 0
+
+
+def locate(const Tree[::1] trees, Py_ssize_t plane_step, Py_ssize_t row_step, Py_ssize_t step, int32_t[:, ::1] out):
+    """Fill out, (n_trees, 6), with how far each cell that a tree reads is from its window's first byte."""
+    cdef Py_ssize_t tree, i
+    cdef unsigned int cell
+    for tree in range(trees.shape[0]):
+        for i in range(6):
+            cell = trees[tree].cells[i]
+            out[tree, i] = cell // (CELLS * CELLS) * plane_step + cell // CELLS % CELLS * row_step + cell % CELLS * step
+
+
+def total(const uint8_t[::1] planes, const Tree[::1] trees, const int32_t[:, ::1] offsets, int16_t[::1] out):
+    """Fill out with the sum of the trees for each of the first len(out) windows."""
+    cdef int16_t scores[BLOCK]
+    cdef Py_ssize_t block, start, i
+    with nogil:
+        for block in range((out.shape[0] + BLOCK - 1) // BLOCK):
+            start = block * BLOCK
+            for i in range(BLOCK):
+                scores[i] = 0
+            add_trees(planes, start, trees, offsets, 0, trees.shape[0], scores)
+            for i in range(min(BLOCK, out.shape[0] - start)):
+                out[start + i] = scores[i]
+
+
+cdef class Runner:
+    """One cascade's tables, ready to run. It holds no other state, so threads may share it."""
+
+    cdef const Tree[::1] trees
+    cdef const Stage[::1] stages
+    cdef const int32_t[::1] actions
+    cdef const int32_t[::1] cuts
+    cdef const int32_t[:, ::1] children
+    cdef Py_ssize_t n_root, n_prefix
+
+    def __init__(self, trees, stages, n_root, n_selectable, actions, cuts, children):
+        self.trees, self.stages, self.actions, self.cuts, self.children = trees, stages, actions, cuts, children
+        self.n_root, self.n_prefix = n_root, n_root + n_selectable
+
+    def root(
+        self,
+        const uint8_t[::1] planes,
+        const int32_t[:, ::1] offsets,
+        Py_ssize_t pitch,
+        Py_ssize_t n_rows,
+        Py_ssize_t n_columns,
+        Hit[::1] out,
+    ):
+        """List in out the windows that pass the root, and return how many. A block stops when none of it is left."""
+        cdef int16_t scores[BLOCK]
+        cdef int16_t alive[BLOCK]
+        cdef int16_t any_alive, lowest
+        cdef Py_ssize_t block, start, stage, i, n_hits = 0, end = (n_rows - 1) * pitch + n_columns
+        with nogil:
+            for block in range((end + BLOCK - 1) // BLOCK):
+                start = block * BLOCK
+                for i in range(BLOCK):
+                    scores[i], alive[i] = 0, -1
+                for stage in range(self.n_root):
+                    add_trees(
+                        planes, start, self.trees, offsets, self.stages[stage].first_tree, self.stages[stage].end_tree,
+                        scores,
+                    )
+                    any_alive, lowest = 0, self.stages[stage].threshold
+                    for i in range(BLOCK):
+                        alive[i] &= -(scores[i] >= lowest)
+                        any_alive |= alive[i]
+                    if not any_alive:
+                        break
+                else:
+                    for i in range(min(BLOCK, end - start)):
+                        if alive[i] and (start + i) % pitch < n_columns:
+                            out[n_hits].window, out[n_hits].score = start + i, scores[i]
+                            n_hits += 1
+        return n_hits
+
+    def finish(self, const uint8_t[::1] planes, const int32_t[:, ::1] offsets, Hit[::1] hits):
+        """Take the root's survivors through the DTC and the rest. Move the accepted to the front; return how many."""
+        cdef Py_ssize_t i, n_kept = 0
+        cdef Hit hit
+        with nogil:
+            for i in range(hits.shape[0]):
+                hit = hits[i]
+                if self.accepts(planes, offsets, &hit, True):
+                    hits[n_kept] = hit
+                    n_kept += 1
+        return n_kept
+
+    def route(self, const uint8_t[::1] planes, const int32_t[:, ::1] offsets, Py_ssize_t window):
+        """The cluster that a window reaches if no stage may reject it."""
+        cdef Hit hit = Hit(window, 0, 0)
+        cdef Py_ssize_t stage
+        for stage in range(self.n_root):
+            hit.score += self.own_score(planes, offsets, window, stage)
+        self.accepts(planes, offsets, &hit, False)
+        return hit.cluster
+
+    cdef inline int own_score(
+        self, const uint8_t[::1] planes, const int32_t[:, ::1] offsets, Py_ssize_t at, Py_ssize_t stage
+    ) except? -32768 nogil:
+        cdef Py_ssize_t tree, branch
+        cdef int score = 0
+        cdef const Tree* this
+        for tree in range(self.stages[stage].first_tree, self.stages[stage].end_tree):
+            this = &self.trees[tree]
+            branch = planes[at + offsets[tree, 0]] - planes[at + offsets[tree, 1]] > this.thresholds[0]
+            score += this.leaves[
+                2 * branch + (
+                    planes[at + offsets[tree, 2 + 2 * branch]] - planes[at + offsets[tree, 3 + 2 * branch]]
+                    > this.thresholds[1 + branch]
+                )
+            ]
+        return score
+
+    cdef int accepts(
+        self, const uint8_t[::1] planes, const int32_t[:, ::1] offsets, Hit* hit, bint may_reject
+    ) except -1 nogil:
+        """Given the root's score in hit, leave there the cluster and the last stage's SCO value."""
+        cdef Py_ssize_t state = 0, stage
+        cdef int root = hit.score, carried = root, value = root, own
+        cdef uint64_t done = 0
+        cdef int values[PREFIX]
+
+        # A selectable stage sees only the root's score and its own, so the order cannot change what is accepted.
+        while state >= 0:
+            stage, value = self.actions[state], root
+            if stage >= self.n_root:
+                if not done >> stage & 1:
+                    own = self.own_score(planes, offsets, hit.window, stage)
+                    values[stage] = own + root * self.stages[stage].carries
+                    done |= <uint64_t>1 << stage
+                    if self.stages[stage].rejects:
+                        if may_reject and values[stage] < self.stages[stage].threshold:
+                            return False
+                        carried += own
+                value = values[stage]
+            state = self.children[state, <Py_ssize_t>(value >= self.cuts[state])]
+        hit.cluster = ~state
+        if not may_reject:
+            return True
+
+        for stage in range(self.n_root, self.n_prefix):
+            if self.stages[stage].rejects and not done >> stage & 1:
+                own = self.own_score(planes, offsets, hit.window, stage)
+                if own + root * self.stages[stage].carries < self.stages[stage].threshold:
+                    return False
+                carried += own
+        for stage in range(self.n_prefix, self.stages.shape[0]):
+            carried = carried * self.stages[stage].carries + self.own_score(planes, offsets, hit.window, stage)
+            if carried < self.stages[stage].threshold:
+                return False
+        hit.score = carried
+        return True

@@ -1,0 +1,42 @@
+"""A head's pose, and whether a face is fit to read."""
+
+from math import atan2, cos, degrees, hypot, sin
+
+from .face import Box
+from .sighting import Sighting
+
+# The mean head, fitted to the training landmarks. The unit is the distance from the eyes' line to the mouth,
+# which is also that between the eyes.
+NOSE_DROP = 0.55
+NOSE_DEPTH = 0.45
+
+MIN_HEIGHT_PX = 32
+MAX_YAW = 50
+MAX_PITCH = 40
+MIN_SHARE_IN_PICTURE = 0.85
+MIN_SHARPNESS = 0.055
+
+
+def pose(face: Sighting) -> tuple[float, float, float] | None:
+    """Yaw, pitch and roll in degrees. The nose stands out of the plane of eyes and mouth, so it moves as that turns."""
+    if face.landmarks is None:
+        return None
+    (ax, ay), (bx, by), (nose_x, nose_y), (cx, cy), (dx, dy) = face.landmarks
+    roll = face.roll
+    length = hypot(cx + dx - ax - bx, cy + dy - ay - by) / 2
+    x = nose_x - ((ax + bx) * (1 - NOSE_DROP) + (cx + dx) * NOSE_DROP) / 2
+    y = nose_y - ((ay + by) * (1 - NOSE_DROP) + (cy + dy) * NOSE_DROP) / 2
+    across, down = x * cos(roll) + y * sin(roll), y * cos(roll) - x * sin(roll)
+    eyes_apart = hypot(bx - ax, by - ay)
+    yaw = atan2(across / NOSE_DEPTH, eyes_apart)
+    return round(degrees(yaw), 1), round(degrees(atan2(-down, NOSE_DEPTH * length)), 1), round(degrees(roll), 1)
+
+
+def is_reliable(face: Sighting, box: Box, angles: tuple[float, float, float] | None, sharpness: float) -> bool:
+    """box is the part of the face that is in the picture."""
+    return (
+        face.height >= MIN_HEIGHT_PX
+        and box[2] * box[3] >= MIN_SHARE_IN_PICTURE * face.width * face.height
+        and (angles is None or (abs(angles[0]) <= MAX_YAW and abs(angles[1]) <= MAX_PITCH))
+        and sharpness >= MIN_SHARPNESS
+    )

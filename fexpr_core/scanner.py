@@ -1,0 +1,108 @@
+"""Slides the cascade's window over every level of a picture's pyramid."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from . import kernels
+from .cascade import HIT, WINDOW_CELLS, Cascade, Integers, Records, locate
+from .patches import N_COLUMNS, Pixels, Spots, merge
+from .planes import FOOTPRINT_CELLS, Planes
+
+LEVEL_STEP = 1.25
+MARGIN_CELLS = 3  # how far a window may hang over the edge, to find a face that the edge cuts
+GROUP_OVERLAP = 0.4
+# Ordinary pictures stay far under these two; they keep a busy texture from stalling a frame.
+MAX_SURVIVING_SHARE = 0.08
+WINDOWS_PER_CANDIDATE = 200
+
+
+class Level(NamedTuple):
+    octave: int
+    size: tuple[int, int]
+    n_rows: int
+    pitch: int
+    n_window_rows: int
+    n_window_columns: int
+    cell_width: float
+    cell_height: float
+    face_height: float
+    offsets: Integers
+
+    @property
+    def n_windows(self) -> int:
+        return self.n_window_rows * self.n_window_columns
+
+
+def default_min_face_px(height: int, width: int) -> float:
+    return min(max(min(height, width) / 8, 20), 48)
+
+
+class Scanner:
+    def __init__(self, cascade: Cascade) -> None:
+        self._cascade = cascade
+        self._floor = int(cascade.stages["threshold"][-1]) - 1
+        self._planes = Planes()
+        self._laid_out_for: tuple[float, ...] = ()
+        self._levels: list[Level] = []
+        self._hits = np.empty(0, HIT)
+
+    def candidates(self, octaves: list[Pixels], min_face_px: float) -> Spots:
+        """Groups of accepted windows, each scored by the sum of its windows' margins."""
+        windows = self.windows(octaves, min_face_px)
+        n_windows = sum(level.n_windows for level in self._levels)
+        return merge(windows, GROUP_OVERLAP, limit=16 + n_windows // WINDOWS_PER_CANDIDATE)
+
+    def windows(self, octaves: list[Pixels], min_face_px: float) -> Spots:
+        found = [self.place(level, hits) for level, _, hits in self.levels(octaves, min_face_px) if len(hits)]
+        return np.concatenate(found) if found else np.empty((0, N_COLUMNS), np.float32)
+
+    def place(self, level: Level, hits: Records) -> Spots:
+        spots = np.empty((len(hits), N_COLUMNS), np.float32)
+        geometry = level.pitch, WINDOW_CELLS / 2 - MARGIN_CELLS, level.cell_width, level.cell_height, level.face_height
+        kernels.spots.place(hits, *geometry, self._floor, spots)
+        return spots
+
+    def levels(
+        self, octaves: list[Pixels], min_face_px: float, max_share: float = MAX_SURVIVING_SHARE
+    ) -> Iterator[tuple[Level, Pixels, Records]]:
+        """Each level with its planes and the windows accepted there. The next level overwrites both."""
+        if self._laid_out_for != (key := (*octaves[0].shape, min_face_px)):
+            self._laid_out_for, self._levels = key, list(self._lay_out(octaves, min_face_px))
+            if self._levels and len(self._hits) < self._levels[0].n_windows:
+                self._hits = np.empty(self._levels[0].n_windows, HIT)
+        runner = self._cascade.runner
+        for level in self._levels:
+            scaled = cv2.resize(octaves[level.octave], level.size, interpolation=cv2.INTER_LINEAR)
+            planes = self._planes.compute(scaled, MARGIN_CELLS, level.n_rows, level.pitch)
+            grid = level.pitch, level.n_window_rows, level.n_window_columns
+            hits = self._hits[: runner.root(planes, level.offsets, *grid, self._hits)]
+            if len(hits) > (limit := 100 + int(max_share * level.n_windows)):
+                hits = hits[np.sort(hits["score"].argsort(kind="stable")[-limit:])]
+            yield level, planes, hits[: runner.finish(planes, level.offsets, hits)]
+
+    def _lay_out(self, octaves: list[Pixels], min_face_px: float) -> Iterator[Level]:
+        face_height = min_face_px * LEVEL_STEP**0.5  # a level also finds faces half a step from its own size
+        while True:
+            shrink = face_height / self._cascade.face_px
+            octave = min(max(int(np.log2(shrink)), 0), len(octaves) - 1)
+            height, width = (side << octave for side in octaves[octave].shape)
+            n_down, n_across = round(height / shrink / 2), round(width / shrink / 2)
+            n_rows, pitch = (n + 2 * MARGIN_CELLS + kernels.planes.REACH for n in (n_down, n_across))
+            if min(n_rows, pitch) < FOOTPRINT_CELLS:
+                return
+            yield Level(
+                octave=octave,
+                size=(2 * n_across, 2 * n_down),
+                n_rows=n_rows,
+                pitch=pitch,
+                n_window_rows=n_rows - FOOTPRINT_CELLS + 1,
+                n_window_columns=pitch - FOOTPRINT_CELLS + 1,
+                cell_width=width / n_across,
+                cell_height=height / n_down,
+                face_height=face_height,
+                offsets=locate(self._cascade.trees, n_rows * pitch, pitch),
+            )
+            face_height *= LEVEL_STEP

@@ -1,0 +1,123 @@
+"""Says which face in this frame is which face of the frames before, by place and by look."""
+
+from dataclasses import dataclass, field
+from math import exp
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .limits import TRACK_PATIENCE_S
+from .patches import Pixels, as_spots, cut, standardise
+from .sighting import Sighting
+from .smoothing import Steadier
+
+# A look is a thumbnail of the head, too coarse to tell who it is. Two are compared by their correlation.
+LOOK_PX = 16
+LOOK_ZOOM = 1.3
+SAME_LOOK = 0.55  # after no time at all; less will do after a gap
+SAME_LOOK_AFTER_GAP = 0.45
+SURELY_SAME_LOOK = 0.85  # enough across a cut, or however far the face has jumped
+
+REACH = 0.7  # how far a face may be from where it was expected, in face heights
+REACH_PER_S = 2.0
+SETTLED = 0.05  # a face that has moved less than this is looked for at the very same spot, so its box does not wander
+COAST_S = 0.5
+
+Looks = NDArray[np.float32]
+
+
+@dataclass(slots=True, eq=False)
+class Track:
+    number: int
+    face: Sighting
+    seen_s: float
+    looks: Looks
+    """(2, n): the last look, and the mean of the last second's."""
+    spot: tuple[float, ...]
+    speed_x: float = 0.0
+    speed_y: float = 0.0
+    visible: bool = True
+    steadier: Steadier = field(default_factory=Steadier)
+
+    def expected(self, time_s: float) -> tuple[float, ...]:
+        x, y, size, *rest = self.spot
+        elapsed_s = min(time_s - self.seen_s, COAST_S)
+        across, down = self.speed_x * elapsed_s, self.speed_y * elapsed_s
+        if abs(across) + abs(down) < SETTLED * size:
+            return self.spot
+        return (x + across, y + down, size, *rest)
+
+    def move_to(self, face: Sighting, look: Looks, time_s: float) -> None:
+        elapsed_s = time_s - self.seen_s
+        if elapsed_s > 0:
+            share = 1 - exp(-elapsed_s / 0.15)
+            jumped = abs(face.x - self.face.x) + abs(face.y - self.face.y) > face.height * (0.3 + 8 * elapsed_s)
+            self.speed_x = 0 if jumped else self.speed_x + share * ((face.x - self.face.x) / elapsed_s - self.speed_x)
+            self.speed_y = 0 if jumped else self.speed_y + share * ((face.y - self.face.y) / elapsed_s - self.speed_y)
+            self.looks[1] += (1 - exp(-elapsed_s)) * (look - self.looks[1])
+        self.looks[0] = look
+        if face.cluster is None:
+            face.cluster = self.face.cluster
+        x, y, size = self.spot[:3]
+        if max(abs(face.x - x), abs(face.y - y), abs(face.height - size) / 2) > SETTLED * size:
+            x, y, size = face.x, face.y, face.height
+        self.face, self.seen_s, self.visible, self.spot = face, time_s, True, (x, y, size, *face.spot()[3:])
+
+
+def look_at(octaves: list[Pixels], faces: list[Sighting]) -> Looks:
+    """(n_faces, n), of length one."""
+    patches = cut(octaves, as_spots([face.spot() for face in faces]), LOOK_ZOOM, LOOK_PX)
+    looks = np.subtract(standardise(patches).reshape(len(faces), -1), 128, dtype=np.float32)
+    looks /= np.sqrt(np.vecdot(looks, looks) + 1)[:, None]
+    return looks
+
+
+class Tracker:
+    def __init__(self) -> None:
+        self.tracks: list[Track] = []
+        self._n_started = 0
+
+    def expire(self, time_s: float) -> None:
+        """End the tracks that have been hidden too long, and all of them if time has gone back."""
+        self.tracks = [
+            track
+            for track in self.tracks
+            if time_s >= track.seen_s and (track.visible or time_s - track.seen_s <= TRACK_PATIENCE_S)
+        ]
+
+    def update(self, octaves: list[Pixels], faces: list[Sighting], time_s: float, after_cut: bool) -> list[Track]:
+        """The track of each face."""
+        for track in self.tracks:
+            track.visible = False
+        if not faces:
+            return []
+        looks = look_at(octaves, faces)
+        owners: dict[int, Track] = {}
+        for _, i, track in sorted(self._pairs(faces, looks, time_s, after_cut), key=lambda pair: pair[0]):
+            if i not in owners and not track.visible:
+                owners[i] = track
+                track.move_to(faces[i], looks[i], time_s)
+        for i, face in enumerate(faces):
+            if i not in owners:
+                self._n_started += 1
+                owners[i] = Track(self._n_started, face, time_s, looks[[i, i]], face.spot())
+                self.tracks.append(owners[i])
+        return [owners[i] for i in range(len(faces))]
+
+    def _pairs(
+        self, faces: list[Sighting], looks: Looks, time_s: float, after_cut: bool
+    ) -> list[tuple[float, int, Track]]:
+        """The cost, the face's index and the track, for each face that could be a track's."""
+        pairs = []
+        for track in self.tracks:
+            elapsed_s = time_s - track.seen_s
+            x, y, size = track.expected(time_s)[:3]
+            needed = SAME_LOOK_AFTER_GAP + (SAME_LOOK - SAME_LOOK_AFTER_GAP) * exp(-elapsed_s / 0.15)
+            likenesses = (track.looks @ looks.T).max(0)
+            for i in (likenesses >= (SURELY_SAME_LOOK if after_cut else needed)).nonzero()[0].tolist():
+                face, likeness = faces[i], float(likenesses[i])
+                distance = ((face.x - x) ** 2 + (face.y - y) ** 2) ** 0.5 / size
+                near = distance <= REACH + REACH_PER_S * min(elapsed_s, 1) and 0.6 < face.height / size < 1.6
+                if near or likeness >= SURELY_SAME_LOOK:
+                    pairs.append((0.2 * min(distance, 1) + 0.001 * distance + 0.1 * elapsed_s - likeness, i, track))
+        return pairs

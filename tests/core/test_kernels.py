@@ -1,0 +1,148 @@
+"""Each build of each kernel against the slow reference, on random models and odd sizes."""
+
+import os
+from importlib import import_module
+
+import cv2
+import numpy as np
+import pytest
+import slow_reference as reference
+
+from fexpr_core import kernels
+from fexpr_core.cascade import HIT, locate
+from fexpr_core.expressions import route
+from fexpr_core.patches import as_spots, cut, merge, standardise
+from fexpr_core.picture import to_octaves
+from fexpr_core.planes import PATCH_PX, Planes
+
+BUILDS = sorted({"baseline", kernels.BUILD})
+
+
+def use(build, monkeypatch):
+    for name in ("cascade", "patches", "planes", "spots"):
+        monkeypatch.setattr(kernels, name, import_module(f"fexpr_core.kernels.{build}.{name}"))
+
+
+@pytest.fixture(params=BUILDS)
+def build(request, monkeypatch):
+    use(request.param, monkeypatch)
+
+
+@pytest.fixture(params=range(12))
+def random(request):
+    return np.random.default_rng(request.param)
+
+
+def texture(random, height, width):
+    smooth = cv2.resize(random.integers(0, 256, (9, 9), np.uint8), (width, height))
+    return np.where(random.random((height, width)) < 0.3, random.integers(0, 256, (height, width), np.uint8), smooth)
+
+
+def level(random):
+    height, width, margin = (int(n) for n in random.integers((22, 22, 0), (90, 330, 4)))
+    grey = texture(random, height, width + 5)[:, :width]  # rows that are not back to back
+    grey.setflags(write=False)
+    return grey, margin, max(height // 2 + 2 * margin + 2, 14), max(width // 2 + 2 * margin + 2, 14)
+
+
+def test_planes(build, random):
+    grey, margin, n_rows, pitch = level(random)
+    planes = Planes().compute(grey, margin, n_rows, pitch)[: 8 * n_rows * pitch].reshape(8, n_rows, pitch)
+    assert np.array_equal(planes[:, :-2, :-2], reference.planes_of(grey, margin, n_rows, pitch))
+
+
+def test_the_dtc_accepts_exactly_what_the_static_cascade_accepts(build):
+    n_accepted = n_rejected = 0
+    for seed in range(25):
+        random = np.random.default_rng(seed)
+        cascade, (grey, margin, n_rows, pitch) = reference.random_cascade(random), level(random)
+        planes, offsets = Planes().compute(grey, margin, n_rows, pitch), locate(cascade.trees, n_rows * pitch, pitch)
+        hits = np.empty((n_rows - 13) * (pitch - 13), HIT)
+        hits = hits[: cascade.runner.root(planes, offsets, pitch, n_rows - 13, pitch - 13, hits)]
+        hits = hits[: cascade.runner.finish(planes, offsets, hits)]
+
+        windows = reference.windows_of(reference.planes_of(grey, margin, n_rows, pitch))
+        accepted, scores, values = reference.static_cascade(cascade, windows)
+        rows, columns = accepted.nonzero()
+        assert hits["window"].tolist() == (rows * pitch + columns).tolist()
+        assert hits["score"].tolist() == scores[accepted].tolist()
+        assert hits["cluster"].tolist() == [reference.cluster_of(cascade, row) for row in values[accepted]]
+        n_accepted, n_rejected = n_accepted + accepted.sum(), n_rejected + (~accepted).sum()
+    assert min(n_accepted, n_rejected) > 1000
+
+
+def test_routing_rejects_nothing(build, random):
+    cascade = reference.random_cascade(random)
+    patches = np.array([texture(random, PATCH_PX, PATCH_PX) for _ in range(7)])
+    windows = [reference.windows_of(reference.planes_of(patch, 0, 16, 16))[2, 2] for patch in patches]
+    values = reference.static_cascade(cascade, np.array(windows))[2]
+    assert route(cascade, patches) == [reference.cluster_of(cascade, row) for row in values]
+
+
+def test_cut_is_bilinear_with_the_edge_repeated(build, random):
+    grey = texture(random, *random.integers(1, 70, 2))
+    x, y, size, roll = random.uniform((-10, -10, 5, -4), (80, 80, 30, 4))
+    down, across = (np.indices((20, 20)) - 9.5) * size / 20
+    xs = (x - 0.5 + across * np.cos(roll) - down * np.sin(roll)).clip(0, grey.shape[1] - 1)
+    ys = (y - 0.5 + across * np.sin(roll) + down * np.cos(roll)).clip(0, grey.shape[0] - 1)
+    weights_y, weights_x = ((1 - abs(at[..., None] - np.arange(n))).clip(0) for at, n in zip((ys, xs), grey.shape))
+    expected = np.einsum("ijy,yx,ijx->ij", weights_y, grey, weights_x)
+    assert abs(cut([grey], as_spots([(x, y, size, roll, 0, 0)]), 1, 20)[0] - expected).max() < 2.6
+
+
+def test_a_large_spot_is_read_from_a_small_octave_at_the_same_place(build):
+    ramp = np.add.outer(np.arange(401), np.arange(333)) / 3
+    stripes = (ramp + 10 * (np.arange(333) % 2)).astype(np.uint8)
+    patch = cut(to_octaves(stripes), as_spots([(150.5, 200.5, 176, 0, 0, 0)]), 1, 16)[0]
+    assert abs(patch - (ramp[118:285:11, 68:235:11] + 4.5)).max() < 2
+
+
+def test_standardise(build, random):
+    patches = np.array([texture(random, 26, 26), np.full((26, 26), 255, np.uint8), texture(random, 26, 26) // 30])
+    mean, deviation = patches.mean((1, 2), keepdims=True), patches.std((1, 2), keepdims=True)
+    expected = (128 + 40 * (patches - mean) / (deviation + 2)).clip(0, 255)
+    tiled = expected.reshape(3, 13, 2, 13, 2).transpose(0, 1, 3, 2, 4).reshape(3, 13, 13, 4)
+    assert abs(standardise(patches) - tiled).max() < 0.6
+
+
+def test_sharpness(build, random):
+    patch = texture(random, 21, 21)
+    shifted = [
+        [np.roll(patch.astype(int), sign * step, axis) for axis in (0, 1) for sign in (-1, 1)] for step in (1, 3)
+    ]
+    fine, coarse = (abs(sum(around) - 4 * patch.astype(int))[3:-3, 3:-3].sum() for around in shifted)
+    assert kernels.patches.sharpness(patch) == pytest.approx(fine / (coarse + 1))
+
+
+def test_merge(build, random):
+    spots = as_spots([(*random.uniform((0, 0, 15), (200, 200, 90)), 0, random.uniform(1, 9), i) for i in range(150)])
+    left, expected = spots[np.argsort(-spots[:, 4])], []
+    while len(left):
+        low, high = left[:, :2] - left[:, 2:3] / 2, left[:, :2] + left[:, 2:3] / 2
+        common = (np.minimum(high, high[0]) - np.maximum(low, low[0])).clip(0).prod(1)
+        group = common / (left[:, 2] ** 2 + left[0, 2] ** 2 - common) > 0.4
+        expected.append([*np.average(left[group, :3], 0, left[group, 4]), 0, left[group, 4].sum(), left[0, 5]])
+        left = left[~group]
+    np.testing.assert_allclose(merge(spots, 0.4, 1000), expected, rtol=1e-4)
+    np.testing.assert_allclose(merge(spots, 0.4, 5), expected[:5], rtol=1e-4)
+
+
+@pytest.mark.skipif(len(BUILDS) < 2, reason="this CPU runs only the baseline build")
+def test_both_builds_find_the_same_faces(monkeypatch):
+    from fexpr_core import Analyzer
+    from fexpr_stream.sources.demo import demo_frame
+
+    results = []
+    for name in BUILDS:
+        use(name, monkeypatch)
+        analyzer = Analyzer()
+        results.append([analyzer.frame(demo_frame(i / 10, (641, 479)), i / 10) for i in range(6)])
+    assert results[0] == results[1]
+    assert all(results[0])
+
+
+@pytest.mark.skipif(os.environ.get("FEXPR_CHECK_BOUNDS") != "1", reason="needs the build that checks bounds")
+def test_bounds_are_really_checked(build, random):
+    cascade = reference.random_cascade(random)
+    with pytest.raises(IndexError):
+        cascade.runner.route(np.zeros(10, np.uint8), locate(cascade.trees, 1000, 20), 10)
