@@ -1,0 +1,1 @@
+"""The recipes that are installed with the trainer."""

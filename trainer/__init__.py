@@ -1,0 +1,1 @@
+"""Labelled images in, a bundle and its report out."""

@@ -1,0 +1,1 @@
+"""Reads what the user brings: tables, labelled crops and scenes."""

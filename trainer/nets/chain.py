@@ -1,0 +1,53 @@
+"""The shape that all the networks share: 3x3 convolutions, one after another, then a linear head."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import nn
+
+from fexpr_core import kernels
+from fexpr_core.patches import Pixels
+
+Layers = Sequence[tuple[int, int]]
+"""The width and the stride of each convolution."""
+
+
+class Chain(nn.Module):
+    def __init__(self, side: int, layers: Layers, n_outputs: int, dropout: float = 0.0) -> None:
+        super().__init__()
+        self.side = side
+        self.blocks = nn.ModuleList()
+        width_in, cells = 4, side // 2
+        for width, stride in layers:
+            convolution = nn.Conv2d(width_in, width, 3, stride, padding=1, bias=False)
+            self.blocks.append(nn.Sequential(convolution, nn.BatchNorm2d(width), nn.ReLU(inplace=True)))
+            width_in, cells = width, -(-cells // stride)
+        self.dropout = nn.Dropout(dropout)
+        self.head = nn.Linear(width_in * cells * cells, n_outputs)
+        nn.init.zeros_(self.head.weight)
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    @staticmethod
+    def entry(tiled: Pixels) -> torch.Tensor:
+        levels = torch.from_numpy(tiled).permute(0, 3, 1, 2).float()
+        return (levels - kernels.patches.INPUT_ZERO) * kernels.patches.INPUT_SCALE
+
+    def activations(self, tiled: Pixels) -> list[torch.Tensor]:
+        """What each block gives for standardised patches."""
+        outputs = [self.entry(tiled)]
+        for block in self.blocks:
+            outputs.append(block(outputs[-1]))
+        return outputs[1:]
+
+    def forward(self, tiled: Pixels) -> torch.Tensor:
+        return self.head(self.dropout(self.activations(tiled)[-1].permute(0, 2, 3, 1).flatten(1)))
+
+    @torch.no_grad()
+    def predict(self, tiled: Pixels) -> NDArray[np.float32]:
+        was_training = self.training
+        self.eval()
+        outputs = [self(tiled[start : start + 256]) for start in range(0, len(tiled), 256)]
+        self.train(was_training)
+        return torch.cat(outputs).numpy()

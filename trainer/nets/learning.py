@@ -1,0 +1,83 @@
+"""The training loop that the networks share. It saves itself after each epoch, so that a stopped run resumes."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from .chain import Chain
+
+Epoch = Callable[[int, np.random.Generator], Iterable[torch.Tensor]]
+"""Given the epoch's number and its random numbers, yields the loss of each batch."""
+
+FILTER_RATE = 0.035  # for a run of 1,000 steps; a longer run takes smaller ones
+OTHER_RATE = 0.003
+WARM_UP = 0.03
+
+
+class Orthogonal:
+    """Momentum whose step is made orthogonal (Muon, Jordan et al. 2024), on filters that are kept at length one.
+
+    torch's own Muon takes only matrices, and works in bfloat16, which most CPUs emulate.
+    """
+
+    def __init__(self, filters: list[torch.Tensor]) -> None:
+        self.filters = filters
+        self.momenta = [torch.zeros_like(weight) for weight in filters]
+
+    @torch.no_grad()
+    def step(self, rate: float) -> None:
+        for weight, momentum in zip(self.filters, self.momenta):
+            assert weight.grad is not None
+            momentum.lerp_(weight.grad, 0.1)
+            step = weight.grad.lerp(momentum, 0.9).flatten(1)
+            step = step / (step.norm() + 1e-12)
+            for _ in range(4):
+                gram = step @ step.T
+                step = torch.addmm(step, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), step, beta=3.4445)
+            # Batch normalisation ignores a filter's length, so fixing it makes the rate an angle.
+            weight.mul_(len(weight) ** 0.5 / weight.norm()).sub_(step.view(weight.shape), alpha=rate)
+
+
+def learn(
+    net: Chain,
+    epoch: Epoch,
+    n_epochs: int,
+    n_batches: int,
+    *,
+    seed: int,
+    checkpoint: Path,
+    title: str,
+    check: Callable[[], str],
+    pace: float = 1.0,
+) -> None:
+    """Train for n_epochs of n_batches each. `check` describes the net so far, and `pace` scales the filters' rate."""
+    filters = Orthogonal([weight for weight in net.parameters() if weight.ndim == 4])
+    others = torch.optim.AdamW([weight for weight in net.parameters() if weight.ndim != 4], weight_decay=0.02)
+    first = 0
+    if checkpoint.exists():
+        first, weights, filters.momenta, moments = torch.load(checkpoint)
+        net.load_state_dict(weights)
+        others.load_state_dict(moments)
+    net.train()
+    n_steps = n_epochs * n_batches
+    filter_rate = pace * FILTER_RATE * min(1000 / n_steps, 1) ** 0.3
+    with tqdm(desc=title, total=n_steps, initial=first * n_batches, unit="batch", mininterval=2) as progress:
+        for number in range(first, n_epochs):
+            torch.manual_seed(seed + number)
+            for batch, loss in enumerate(epoch(number, np.random.default_rng([seed, number]))):
+                done = (number * n_batches + batch + 1) / n_steps
+                rate = min(done / WARM_UP, (1 - done) / (1 - WARM_UP) + 0.005)
+                net.zero_grad()
+                loss.backward()
+                filters.step(rate * filter_rate)
+                others.param_groups[0]["lr"] = rate * OTHER_RATE
+                others.step()
+                progress.update()
+            progress.set_postfix_str(check())
+            partial = checkpoint.with_suffix(".partial")
+            torch.save((number + 1, net.state_dict(), filters.momenta, others.state_dict()), partial)
+            partial.replace(checkpoint)
+    net.eval()

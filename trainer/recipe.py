@@ -1,0 +1,143 @@
+"""A recipe: what to train, and from which parts of the data folder. config/recipes explains each key."""
+
+import tomllib
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta
+
+from .errors import TrainingError
+
+Share = Annotated[float, Meta(ge=0, le=1)]
+Score = Annotated[float, Meta(gt=0, lt=1)]
+Weight = Annotated[float, Meta(ge=0, le=1000)]
+Count = Annotated[int, Meta(ge=1, le=10**6)]
+Sizes = Annotated[list[Annotated[int, Meta(ge=1, le=4096)]], Meta(max_length=32)]
+Side = Annotated[int, Meta(ge=16, le=128, multiple_of=2)]
+Layers = Annotated[list[tuple[Annotated[int, Meta(ge=4, le=512)], Literal[1, 2]]], Meta(min_length=1, max_length=32)]
+
+
+STEPS = ("stages", "screen", "refine", "steering", "policy", "expression")
+
+
+class Section(msgspec.Struct, forbid_unknown_fields=True, frozen=True, kw_only=True):
+    pass
+
+
+class DataRecipe(Section):
+    faces: str = "faces"
+    backgrounds: str = "backgrounds"
+    expressions: str = "."
+    validation: str | None = None
+    labels: list[str] | None = None
+    n_labelled: Count | None = None
+    pictures: Literal["auto", "crops", "photos"] = "auto"
+
+
+class FacesLost(Section):
+    root: Share = 0.0
+    selectable: Share = 0.0
+    suffix: Share = 0.0
+
+
+class CascadeRecipe(Section):
+    learner: Literal["trees", "stumps"]
+    face_px: Annotated[float, Meta(ge=12, le=48)]
+    n_faces: Count
+    n_non_faces: Count
+    root: Sizes
+    selectable: Sizes
+    suffix: Sizes
+    faces_lost: FacesLost
+    hardship: Share = 0.0
+    effort: Annotated[float, Meta(ge=0.02, le=100)] = 1.0
+
+    def __post_init__(self) -> None:
+        if self.learner == "stumps" and (self.root or not self.selectable):
+            raise ValueError("stumps take no root, and need selectable stages: the DTC picks its own first stage")
+        if self.learner == "trees" and not 0 < sum(self.root) <= 1024:
+            raise ValueError("the root needs 1 to 1024 trees")
+
+
+class SteeringRecipe(Section):
+    n_trees: Annotated[int, Meta(ge=1, le=2048)]
+    n_views: Count
+
+
+class PolicyRecipe(Section):
+    depth: Annotated[int, Meta(ge=1, le=16)]
+    horizon: Annotated[int, Meta(ge=1, le=4)]
+    cuts: Literal["median", "free"]
+    posterior: Literal["naive_bayes", "counts"]
+    n_views: Count = 1
+    smallest_cluster: Count = 1
+    prior: Share = 0.0
+    alpha: Weight = 0.0
+    delta: Weight = 0.0
+    cost: Weight = 0.0
+
+
+class NetRecipe(Section):
+    side: Side
+    layers: Layers
+    epochs: Count
+
+
+class FaceNetRecipe(Section):
+    zoom: Annotated[float, Meta(ge=0.5, le=4)]
+    screen: NetRecipe
+    refine: NetRecipe
+
+
+class ThresholdRecipe(Section):
+    false_boxes: Weight = 0.02
+    screen_lost: Share = 0.005
+    keep_score: Score = 0.5
+
+
+class ExpressionRecipe(Section):
+    epochs: Count
+    side: Side = 48
+    layers: Layers | None = None
+
+
+class Recipe(Section):
+    name: Annotated[str, Meta(pattern=r"\A[\w.-]{0,100}\Z")] = ""
+    seed: Annotated[int, Meta(ge=0, le=2**31)] = 0
+    base: str | None = None
+    data: DataRecipe = DataRecipe()
+    cascade: CascadeRecipe | None = None
+    steering: SteeringRecipe | None = None
+    policy: PolicyRecipe | None = None
+    face_net: FaceNetRecipe | None = None
+    thresholds: ThresholdRecipe = ThresholdRecipe()
+    expression_net: ExpressionRecipe | None = None
+
+    def __post_init__(self) -> None:
+        if self.base is None and not (self.cascade and self.policy):
+            raise ValueError("a recipe needs [cascade] and [policy], or else a `base` whose detector it keeps")
+        if self.base is not None and (self.cascade or self.steering or self.policy or self.face_net):
+            raise ValueError("a recipe with a `base` keeps that detector, so it takes only [data] and [expression_net]")
+        if self.base is None and self.expression_net and not self.expression_net.layers:
+            raise ValueError("[expression_net] needs `layers`, unless there is a `base` to start from")
+
+
+def shipped_recipes() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(Path(str(files(f"{__package__}.recipes"))).glob("*.toml"))}
+
+
+def load_recipe(name_or_path: str) -> Recipe:
+    path = shipped_recipes().get(name_or_path, Path(name_or_path))
+    try:
+        return msgspec.convert(tomllib.loads(path.read_text("utf-8-sig")), Recipe)
+    except OSError as error:
+        names = ", ".join(shipped_recipes())
+        raise TrainingError(
+            f"cannot read the recipe {path}: {error.strerror}. Give a file, or one of: {names}"
+        ) from None
+    except UnicodeDecodeError:
+        raise TrainingError(f"the recipe {path} is not UTF-8 text") from None
+    except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
+        raise TrainingError(f"the recipe {path}: {error}") from None

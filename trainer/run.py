@@ -1,0 +1,169 @@
+"""One training run: the steps in their order, each through the cache."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from fexpr_core import Model
+from fexpr_core.bundle import Contents, pack
+from fexpr_core.cascade import Cascade
+from fexpr_core.expressions import CROP_PX, Framing
+from fexpr_core.face_net import N_REFINE_OUTPUTS, N_SCREEN_OUTPUTS, FaceNet, FaceNetSettings
+from fexpr_core.patches import Pixels
+
+from . import calibration, tuning
+from .cache import Cache, fingerprint
+from .data.crops import Crops, load_crops
+from .data.labels import read_votes
+from .data.scenes import Scenes, load_scenes
+from .degrade import jitter
+from .recipe import NetRecipe, Recipe
+from .stages.draft import Draft
+from .stages.face_stages import Survival, boost_face_stages
+from .stages.mdp import Indices
+from .stages.policy import Economy, learn_policy, relabel
+from .stages.steering import add_steering
+
+
+@dataclass
+class Findings:
+    """What a run measured on its held-out data."""
+
+    survival: list[Survival] | None = None
+    economy: Economy | None = None
+    detection: tuple[float, float] | None = None
+    """The share of faces found, and the false boxes in a 640x480 picture."""
+    leaf_prior: tuple[float, float] | None = None
+    """The network's accuracy without the leaf's posterior as its prior, and with it."""
+
+
+class Run:
+    def __init__(self, recipe: Recipe, data: Path, cache: Cache) -> None:
+        """Reads and checks all the data, so that a fault in it is named before any training."""
+        self.recipe, self.cache, self.findings = recipe, cache, Findings()
+        self.base = None if recipe.base is None else Model.load(recipe.base)
+        self.train, self.held = self._load_crops(data)
+        self._crops_key = (
+            recipe.seed,
+            fingerprint([self.train.pixels, self.train.votes, self.held.pixels, self.held.votes]),
+        )
+        if self.base is None:
+            self.scenes, self.held_scenes = load_scenes(data / recipe.data.faces, data / recipe.data.backgrounds)
+            self._scenes_key = recipe.seed, _fingerprint(self.scenes), _fingerprint(self.held_scenes)
+
+    def model(self) -> Model:
+        if self.base is None:
+            contents = self._detector()
+        else:
+            kept = self.base.contents
+            cascade = relabel(
+                kept.cascade, kept.framing.windows(self.train.pixels, kept.cascade.face_px), self.train.shares
+            )
+            contents = replace(kept, name=self.recipe.name, labels=self.train.labels, cascade=cascade, expression=None)
+        net = self.recipe.expression_net
+        if net and (net.layers or (self.base and self.base.contents.expression)):
+            contents = self._with_expression_net(contents)
+        return Model.from_bytes(pack(contents))
+
+    def _load_crops(self, data: Path) -> tuple[Crops, Crops]:
+        names, net = self.recipe.data, self.recipe.expression_net
+        side = net.side if net and net.layers else self.base.expressions.side if self.base else CROP_PX
+        train = load_crops(read_votes(data / names.expressions, names.labels), side, names.pictures, self.base)
+        if names.validation is None:
+            train, held = train.split()
+        else:
+            held = load_crops(read_votes(data / names.validation, list(train.labels)), side, names.pictures, self.base)
+        if names.n_labelled:
+            clear = train.clear()
+            turns = np.random.default_rng(self.recipe.seed).random(len(clear.pixels))
+            for i in range(len(clear.labels)):  # as many of each class as there can be
+                turns[clear.classes == i] = turns[clear.classes == i].argsort()
+            train = clear[turns.argsort(kind="stable")[: names.n_labelled]]
+        train.require_each_label(1, "to train on")
+        return train, held.clear()
+
+    def _detector(self) -> Contents:
+        recipe, seed = self.recipe, self.recipe.seed
+        assert recipe.cascade and recipe.policy
+        stages_key = recipe.cascade, self._scenes_key
+        draft, self.findings.survival = self.cache.step(
+            "stages",
+            stages_key,
+            lambda _: boost_face_stages(recipe.cascade, self.scenes, self.held_scenes, seed),  # type: ignore[arg-type]
+        )
+        settings, screen, refine, framing = None, None, None, tuning.FER2013_FRAMING
+        if recipe.face_net:
+            settings = FaceNetSettings(recipe.face_net.zoom, 0.5, 0.5, 0.5)
+            screen = self._face_net("screen", recipe.face_net.screen, N_SCREEN_OUTPUTS, settings.zoom, draft)
+            refine = self._face_net("refine", recipe.face_net.refine, N_REFINE_OUTPUTS, settings.zoom, draft)
+            framing = tuning.fit_framing(FaceNet(settings, screen, refine), self.train.pixels)
+        cascade = self._dtc(draft, framing, (fingerprint([draft.cascade().trees["cells"]]), stages_key))
+        contents = Contents(
+            recipe.name, self.train.labels, cascade, framing, face_net=settings, screen=screen, refine=refine
+        )
+        contents = tuning.set_thresholds(contents, recipe.thresholds, self.held_scenes)
+        self.findings.detection = tuning.detection_figures(Model.from_bytes(pack(contents)), self.held_scenes)
+        return contents
+
+    def _face_net(self, step: str, recipe: NetRecipe, n_outputs: int, zoom: float, draft: Draft) -> bytes:
+        def train(checkpoint: Path) -> bytes:
+            from .nets.faces import train_face_net
+
+            # The root alone makes more mistakes to learn from, and of more kinds.
+            miner = (draft.only("root") if draft.having("root") else draft).cascade()
+            return train_face_net(recipe, n_outputs, zoom, miner, self.scenes, self.recipe.seed, checkpoint)
+
+        # The stages are left out of the key: a face net stays right when they change, and takes far longer to train.
+        return self.cache.step(step, (recipe, zoom, self._scenes_key), train)
+
+    def _dtc(self, draft: Draft, framing: Framing, draft_key: object) -> Cascade:
+        steering, policy, seed = self.recipe.steering, self.recipe.policy, self.recipe.seed
+        assert policy
+        n_labels, key = len(self.train.labels), (draft_key, framing, steering, self._crops_key)
+
+        def views(n_views: int, salt: int) -> tuple[Pixels, Indices]:
+            """The labelled faces as windows: once as they are, and then jittered."""
+            random, crops = np.random.default_rng([seed, salt]), self.train.pixels
+            varied = [*crops, *(jitter(crop, random, 0.5) for _ in range(n_views - 1) for crop in crops)]
+            return framing.windows(np.array(varied), draft.face_px), np.tile(self.train.classes, n_views)
+
+        def steer(_: Path) -> Draft:
+            assert steering
+            return add_steering(draft, steering.n_trees, *views(steering.n_views, 0), n_labels, seed)
+
+        steered = self.cache.step("steering", key, steer) if steering else draft
+
+        def solve(_: Path) -> tuple[bytes, Economy | None]:
+            backgrounds = self.scenes.backgrounds, self.held_scenes.backgrounds
+            cascade, economy = learn_policy(policy, steered, *views(policy.n_views, 1), n_labels, backgrounds, seed)
+            return pack(Contents("policy", self.train.labels, cascade, framing)), economy
+
+        bundle, self.findings.economy = self.cache.step("policy", (key, policy), solve)
+        return Model.from_bytes(bundle).contents.cascade
+
+    def _with_expression_net(self, contents: Contents) -> Contents:
+        recipe, base = self.recipe.expression_net, self.base
+        assert recipe
+
+        def train(checkpoint: Path) -> bytes:
+            from .nets.expression import train_expression_net
+
+            start = None if recipe.layers or not base else (base.contents.expression or b"", base.labels)
+            return train_expression_net(recipe, self.train, self.held, start, self.recipe.seed, checkpoint)
+
+        onnx = self.cache.step("expression", (recipe, base and base.id, self._crops_key), train)
+        contents = replace(contents, expression=onnx, leaf_weight=0.0)
+        reader = Model.from_bytes(pack(contents)).expressions
+        logits, leaves = (
+            reader.logits(self.held.pixels),
+            np.log(contents.cascade.posteriors[reader.clusters(self.held.pixels)]),
+        )
+        weight, without, with_leaf = calibration.leaf_weight(logits, leaves, self.held.classes)
+        self.findings.leaf_prior = without, with_leaf
+        return replace(contents, leaf_weight=weight)
+
+
+def _fingerprint(scenes: Scenes) -> str:
+    everything = scenes.portraits + scenes.backgrounds
+    return fingerprint(array for scene in everything for array in (scene.grey, scene.boxes, scene.points))

@@ -1,0 +1,1 @@
+"""Boosts the stages, and learns the DTC that orders them."""

@@ -1,0 +1,88 @@
+"""Sets a detector's thresholds on held-out scenes, and fits its framing to the labelled crops."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fexpr_core import Model
+from fexpr_core.bundle import Contents, pack
+from fexpr_core.detector import Detector
+from fexpr_core.expressions import Framing, centre
+from fexpr_core.face_net import FaceNet
+from fexpr_core.network import Network
+from fexpr_core.patches import Pixels, as_spots, cut
+from fexpr_core.scanner import Scanner
+from fexpr_core.sighting import Sighting
+
+from .data.scenes import Scene, Scenes
+from .recipe import ThresholdRecipe
+
+MIN_FACE_PX = 24  # the scenes are small, and their faces too
+VGA_AREA = 640 * 480 / 48**2  # in smallest faces; a count of false boxes is for a picture of this size
+FER2013_FRAMING = Framing(zoom=0.9, drop=0.05)
+"""As fit_framing finds it for FERPlus. It serves a bundle that has no face net to fit its own."""
+
+
+def fit_framing(face_net: FaceNet, crops: Pixels) -> Framing:
+    """The median place and size of the face in the crops, as the face net sees it."""
+    side = crops.shape[1]
+    spot = as_spots([(side / 2, side / 2, side, 0, 0, 0)])
+    faces = [face_net.refine([crop], spot)[0] for crop in crops[:: 1 + len(crops) // 2000]]
+    zoom, drop = np.median([(side / face.height, (side / 2 - centre(face)[1]) / face.height) for face in faces], 0)
+    return Framing(round(float(zoom.clip(0.4, 3)), 3), round(float(drop.clip(-0.5, 0.5)), 3))
+
+
+def set_thresholds(contents: Contents, recipe: ThresholdRecipe, held: Scenes) -> Contents:
+    if contents.face_net is None:
+        scores = _false_scores(Model.from_bytes(pack(replace(contents, half_strength=1.0))), held.backgrounds)
+        score = _allowing(recipe.false_boxes, scores, held.backgrounds, lowest=0.5)
+        return replace(contents, half_strength=round(score / (1 - score), 1))
+    screen_score = _screen_score(contents, recipe.screen_lost, held.portraits)
+    loose = replace(
+        contents.face_net, screen_score=screen_score, keep_score=recipe.keep_score, find_score=recipe.keep_score
+    )
+    scores = _false_scores(Model.from_bytes(pack(replace(contents, face_net=loose))), held.backgrounds)
+    find_score = min(round(_allowing(recipe.false_boxes, scores, held.backgrounds, recipe.keep_score), 4), 0.9999)
+    return replace(contents, face_net=replace(loose, find_score=max(find_score, recipe.keep_score)))
+
+
+def detection_figures(model: Model, held: Scenes) -> tuple[float, float]:
+    """The share of the held-out faces that is found, and the false boxes in a 640x480 picture."""
+    detector, found = Detector(model, MIN_FACE_PX), []
+    for scene in held.portraits:
+        overlaps = scene.overlaps(_spots(detector.search(scene.octaves, [])))
+        found += (overlaps.max(0, initial=0) > 0.35)[np.isfinite(scene.points[:, 0, 0])].tolist()
+    return float(np.mean(found)), len(_false_scores(model, held.backgrounds)) / _n_pictures(held.backgrounds)
+
+
+def _spots(faces: list[Sighting]) -> np.ndarray:
+    return as_spots([face.spot() for face in faces])
+
+
+def _false_scores(model: Model, backgrounds: list[Scene]) -> list[float]:
+    detector, scores = Detector(model, MIN_FACE_PX), []
+    for scene in backgrounds + [scene.mirrored() for scene in backgrounds]:
+        faces = detector.search(scene.octaves, [])
+        scores += [face.score for face, false in zip(faces, scene.misses_faces(_spots(faces))) if false]
+    return sorted(scores, reverse=True)
+
+
+def _n_pictures(backgrounds: list[Scene]) -> float:
+    return 2 * sum(scene.grey.size for scene in backgrounds) / MIN_FACE_PX**2 / VGA_AREA
+
+
+def _allowing(false_boxes: float, scores: list[float], backgrounds: list[Scene], lowest: float) -> float:
+    n_allowed = int(false_boxes * _n_pictures(backgrounds))
+    return scores[n_allowed] if n_allowed < len(scores) else lowest
+
+
+def _screen_score(contents: Contents, share_lost: float, portraits: list[Scene]) -> float:
+    """The score that all but share_lost of the faces that the cascade finds reach in the screening net."""
+    assert contents.face_net and contents.screen
+    scanner, net, best = Scanner(contents.cascade), Network("the screening net", contents.screen, 4), []
+    for scene in portraits:
+        spots = scanner.candidates(scene.octaves, MIN_FACE_PX)
+        on_face = (scene.overlaps(spots)[:, np.isfinite(scene.points[:, 0, 0])] > 0.35).any(1)
+        if on_face.any():
+            best.append(net(cut(scene.octaves, spots[on_face], contents.face_net.zoom, net.side))[:, 0].max())
+    return round(float(np.clip(1 / (1 + np.exp(-np.quantile(best or [0], share_lost))), 0.001, 0.9)), 4)
