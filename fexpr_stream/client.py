@@ -156,7 +156,7 @@ def subscribe(
     timeout_s: float | None = None,
     keys: str | Path | None = None,
 ) -> Subscription[Any]:
-    """Iterate over the results of a service, which may start before or after this call, until it says that it has ended.
+    """Iterate over the results of a service until it says that it has ended. It may start before or after this call.
 
     topic: "faces" for a `Result` a frame, "events" for `EventResult`s, "status" for a `StatusResult` a second, or
         several of these.
@@ -176,7 +176,7 @@ def subscribe(
             prefixes += [records.topic(kind, name) for name in sources] or [records.topic(kind)]
 
     endpoint = client_endpoint(address, keys, "hub")
-    socket = zmq.Context.instance().socket(zmq.SUB)
+    socket: zmq.Socket = zmq.Context.instance().socket(zmq.SUB)
     socket.rcvhwm = MAX_BACKLOG
     for prefix in prefixes:
         socket.subscribe(prefix)

@@ -32,7 +32,7 @@ def read_jsonl(path: Path) -> Iterator[Record]:
                 try:
                     record = _parse(line)
                 except (ValueError, OverflowError, RecursionError) as error:
-                    if number > 1 and not line.endswith(b"\n") and "truncated" in str(error):
+                    if number > 1 and not line.endswith(b"\n") and type(error) is msgspec.DecodeError:
                         log.warning("%s: line %d, the last, is cut short and was left out", path, number)
                         return
                     raise UserError(f"{path}: line {number} is not a record: {error}") from None

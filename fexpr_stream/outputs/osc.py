@@ -55,6 +55,7 @@ class OscOutput(Output):
         self._sightings = EventFinder(reliable_only=False)
         self._sources: dict[str, _Source] = {}
         self._socket: socket.socket | None = None
+        self._target: Any = None
         self._has_failed = False
 
     async def open(self) -> None:

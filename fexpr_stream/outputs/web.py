@@ -48,7 +48,7 @@ class WebServer(Output):
 
     async def open(self) -> None:
         settings = self._plan.settings
-        # aiohttp logs a traceback for each malformed request, which anyone who can reach the port could fill a log with.
+        # aiohttp logs a traceback for each malformed request, so anyone who can reach the port could fill the log.
         logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
         if settings.health:
             app = web.Application()

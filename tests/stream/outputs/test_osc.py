@@ -1,0 +1,107 @@
+import re
+import socket
+import time
+from pathlib import Path
+
+import pytest
+from live_service import PATIENCE_S, Service
+from output_rig import Outputs, face, record, status
+from pythonosc.osc_packet import OscPacket
+
+
+class Receiver:
+    """Keeps the last value at each address, as a patch does."""
+
+    def __init__(self, udp):
+        self.udp = udp
+        self.address = f"localhost:{udp.getsockname()[1]}"
+        self.values = {}
+        self.largest = 0
+
+    def until(self, address, *values):
+        deadline_s = time.monotonic() + PATIENCE_S
+        while True:
+            assert time.monotonic() < deadline_s, f"{address} never became {values}"
+            datagram = self.udp.recv(65536)
+            self.largest = max(self.largest, len(datagram))
+            news = {timed.message.address: timed.message.params for timed in OscPacket(datagram).messages}
+            self.values.update(news)
+            if news.get(f"/fexpr/{address}") == list(values):
+                return
+
+    def __getitem__(self, address):
+        return self.values[f"/fexpr/{address}"]
+
+
+@pytest.fixture
+def osc():
+    with socket.socket(type=socket.SOCK_DGRAM) as udp:
+        udp.bind(("127.0.0.1", 0))
+        udp.settimeout(PATIENCE_S)
+        yield Receiver(udp)
+
+
+@pytest.fixture
+def hub(tmp_path, osc):
+    with Outputs(tmp_path, osc=osc.address, osc_slots=2) as outputs:
+        yield outputs.hub
+
+
+def test_a_face_arrives_in_unit_coordinates_at_the_documented_addresses(hub, osc):
+    hub.record(record(0, face(7)))
+    osc.until("cam/entered", 1, 7, "happy")
+    assert osc["cam/count"] == osc["cam/face/1/present"] == osc["cam/face/1/reliable"] == [1]
+    assert osc["cam/face/1/box"] == [0.25, 0.25, 0.125, 0.25]
+    assert osc["cam/face/1/center"] == [0.3125, 0.375]
+    assert osc["cam/face/1/landmarks"][4:6] == pytest.approx([0.3125, 0.4])
+    assert (osc["cam/face/1/pose"], osc["cam/face/1/p/happy"]) == ([10, -5, 2], [0.75])
+    assert osc.largest < 1400
+
+    hub.record(record(1, face(7, "sad")))
+    hub.end()
+    osc.until("cam/live", 0)
+    manual = (Path(__file__).parents[3] / "docs/integrations.md").read_text()
+    sent = {re.sub(r"/p/.*", "/p/LABEL", a).replace("/1/", "/SLOT/").replace("/cam/", "/SOURCE/") for a in osc.values}
+    assert sent == set(re.findall(r"^\| `(/fexpr/\S+)`", manual, re.MULTILINE))
+
+
+def test_slots_hold_while_others_come_and_go(hub, osc):
+    hub.record(record(0, face(5), face(6)))
+    hub.record(record(1, face(8), face(6)))
+    osc.until("cam/entered", 0, 8, "happy")
+    assert (osc["cam/face/1/track"], osc["cam/face/2/track"]) == ([5], [6])
+    hub.record(record(11, face(8), face(6)))
+    osc.until("cam/left", 1, 5, "happy")
+    assert (osc["cam/face/1/track"], osc["cam/face/2/track"], osc["cam/face/1/present"]) == ([8], [6], [1])
+
+
+@pytest.mark.parametrize("ending", ["silence", "source", "service"])
+def test_slots_are_cleared_when_a_source_stops_with_a_face_in_view(hub, osc, ending):
+    hub.record(record(0, face(reliable=False)))
+    osc.until("cam/face/1/present", 1)
+    if ending != "silence":
+        hub.end("cam" if ending == "source" else None)
+    osc.until("cam/count", 0)
+    assert osc["cam/face/1/present"] == osc["cam/face/1/track"] == osc["cam/face/1/p/happy"] == [0]
+    assert "/fexpr/cam/entered" not in osc.values
+
+
+def test_names_are_escaped_and_empty_slots_are_repeated(hub, osc):
+    hub.record(record(0, face(1, "très */ gai"), source="my cam/#1"))
+    hub.status(status({"my cam/#1": "live"}))
+    osc.until("my%20cam%2F%231/face/2/present", 0)
+    assert osc["my%20cam%2F%231/live"] == [1]
+    assert osc["my%20cam%2F%231/face/1/expression"] == ["très */ gai"]
+    assert osc["my%20cam%2F%231/face/1/p/tr%C3%A8s%20%2A%2F%20gai"] == [0.75]
+
+
+@pytest.mark.parametrize("role", ["worker", "capture"])
+def test_real_faces_leave_and_free_their_slots_when_a_role_dies(osc, role):
+    with Service("--demo", "--osc", osc.address) as service:
+        entered = service.receive("events")
+        osc.until("demo/face/1/present", 1)
+        service.child(role).kill()
+        left = service.receive("events", lambda event: event["type"] == "left" and event["track"] == entered["track"])
+        assert left["run"] == entered["run"]
+        osc.until("demo/face/1/present", 0)
+        osc.until("demo/face/1/present", 1)
