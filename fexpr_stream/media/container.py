@@ -1,6 +1,7 @@
 """Opening a file or a URL with PyAV, and finding the pictures in it."""
 
 import errno
+import time
 from pathlib import Path
 from typing import cast
 
@@ -34,10 +35,12 @@ def open_container(
         name, options = source, {"rtsp_transport": rtsp_transport}
     # PyAV 18 refuses tags that are not UTF-8 unless told otherwise; 19 takes them, and drops the argument.
     lenient = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+    asked_at = time.monotonic()
     try:
         return av.open(name, "r", options=options | _DECODER_OPTIONS, timeout=timeout_s, **lenient)  # type: ignore
     except av.FFmpegError as error:
-        cause = describe(error)
+        # RTSP reports a silent server as invalid data.
+        cause = "timed out" if timeout_s and time.monotonic() - asked_at >= timeout_s[0] else describe(error)
     raise MediaError(cause)  # outside the handler, so that the library's error, which quotes the URL, is not attached
 
 

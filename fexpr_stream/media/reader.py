@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
 from pathlib import Path
 from statistics import median_low
@@ -39,12 +40,18 @@ _MAX_DEMUX_ERRORS = 100
 class Reader:
     """The frames of one file (a Path) or stream (a URL string). Opening and iterating raise MediaError.
 
-    `timeout_s` is for opening and for each read.
+    `timeout_s` is for opening and for each read. `decode_guard` is entered around each call of the decoder, so that
+    many readers can take turns.
     """
 
     def __init__(
-        self, source: Path | str, timeout_s: tuple[float, float] | None = None, rtsp_transport: str = "tcp"
+        self,
+        source: Path | str,
+        timeout_s: tuple[float, float] | None = None,
+        rtsp_transport: str = "tcp",
+        decode_guard: AbstractContextManager[object] | None = None,
     ) -> None:
+        self._decode_guard = decode_guard or nullcontext()
         self._container = container = open_container(source, timeout_s, rtsp_transport)
         try:
             self._stream = stream = video_stream(container)
@@ -192,7 +199,8 @@ class Reader:
 
     def _decode(self, packet: av.Packet | None) -> Iterator[Frame]:
         try:
-            decoded = self._stream.codec_context.decode(packet)
+            with self._decode_guard:
+                decoded = self._stream.codec_context.decode(packet)
         except av.FFmpegError:
             if packet is not None:
                 self._losses.refused(packet)

@@ -59,9 +59,9 @@ def test_a_file_cut_short_says_so(copy):
         assert len(frames) + reader.n_lost == pytest.approx(N_FRAMES, abs=2)
 
 
-def test_random_damage_gives_ordered_frames_or_a_media_error(intact, copy):
+def test_fuzzed_files_give_ordered_frames_or_a_media_error(intact, copy, n_fuzz_cases):
     generator, n_read = random.Random(5), 0
-    for seed in range(8):
+    for seed in range(n_fuzz_cases // 25):
         copy.write_bytes(intact.read_bytes())
         size = copy.stat().st_size
         overwrite(copy, generator.randrange(1500), generator.randrange(8), seed)
