@@ -7,7 +7,8 @@ from fexpr_core.limits import TRACK_PATIENCE_S
 from fexpr_stream.records import SCHEMA, Event, Record
 
 SILENCE_S = 2 * TRACK_PATIENCE_S
-"""A source that sends no record for this long has lost its faces, whatever stopped it."""
+"""A source that sends no record for this long, and for two of its own intervals, has lost its faces."""
+_FORGET_S = 3600.0
 
 
 @dataclass(slots=True)
@@ -20,6 +21,7 @@ class _Track:
 class _Source:
     record: Record
     heard_s: float
+    interval_s: float = 0.0
     tracks: dict[int, _Track] = field(default_factory=dict)
 
 
@@ -42,7 +44,7 @@ class EventFinder:
         if source is None or source.record["run"] != record["run"] or record["frame"] < source.record["frame"]:
             events = self.close(name)
             source = self._sources[name] = _Source(record, now_s)
-        source.record, source.heard_s = record, now_s
+        source.record, source.heard_s, source.interval_s = record, now_s, now_s - source.heard_s
 
         tracks = source.tracks
         news = []
@@ -72,14 +74,23 @@ class EventFinder:
         """Every face of a source that has stopped leaves; with no name, those of all sources."""
         if source is None:
             return [event for name in list(self._sources) for event in self.close(name)]
-        if (stopped := self._sources.pop(source, None)) is None:
-            return []
-        return [_event("left", stopped.record, number, track.expression) for number, track in stopped.tracks.items()]
+        return _empty(self._sources.pop(source)) if source in self._sources else []
 
     def expire(self, now_s: float) -> list[Event]:
-        """Closes the sources that have fallen silent. Call it a few times a second."""
-        silent = [name for name, source in self._sources.items() if now_s - source.heard_s > SILENCE_S]
-        return [event for name in silent for event in self.close(name)]
+        """The faces of the sources that have fallen silent leave. Call it a few times a second."""
+        events = []
+        for name, source in list(self._sources.items()):
+            silent_s = now_s - source.heard_s
+            if silent_s > max(SILENCE_S, 2 * source.interval_s):
+                events += _empty(source)
+                if silent_s > _FORGET_S:  # Until then it may only be slow, which its next record will show.
+                    del self._sources[name]
+        return events
+
+
+def _empty(source: _Source) -> list[Event]:
+    tracks, source.tracks = source.tracks, {}
+    return [_event("left", source.record, number, track.expression) for number, track in tracks.items()]
 
 
 def _event(

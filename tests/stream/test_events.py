@@ -51,6 +51,15 @@ def test_only_the_silent_source_loses_its_faces():
     assert (finder.present("dead"), finder.present("alive")) == ({}, {1: "happy"})
 
 
+def test_a_slow_source_keeps_its_faces_once_its_pace_is_known():
+    finder, events = EventFinder(), []
+    for second in range(60):
+        if second % 5 == 0 and second <= 30:
+            events += [(second, e["type"]) for e in finder.feed(record(second, face(), time=second), second)]
+        events += [(second, e["type"]) for e in finder.expire(second)]
+    assert events[-2:] == [(5, "entered"), (41, "left")]
+
+
 def test_tracks_are_forgotten_over_a_long_run():
     finder = EventFinder()
     for n in range(100_000):

@@ -100,14 +100,13 @@ def mutate(rng, value):
     return value
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_a_damaged_recording_is_refused_or_goes_through_the_outputs(read, seed):
-    rng, finder, n_refused = random.Random(seed), EventFinder(), 0
+def test_fuzz_a_damaged_recording_is_refused_or_goes_through_the_outputs(read, n_fuzz_cases):
+    rng, finder, n_refused = random.Random(0), EventFinder(), 0
     with socket.socket(type=socket.SOCK_DGRAM) as udp:
         udp.bind(("127.0.0.1", 0))
         osc = OscOutput(f"127.0.0.1:{udp.getsockname()[1]}", 64)
         asyncio.run(osc.open())
-        for _ in range(500):
+        for _ in range(4 * n_fuzz_cases):
             data = bytearray(b"\n".join([LINES[0], json.dumps(mutate(rng, RECORDS[2])).encode(), LINES[1]]))
             for _ in range(rng.choice([0, 0, 1, 3])):
                 at = rng.randrange(len(data))
@@ -125,4 +124,4 @@ def test_a_damaged_recording_is_refused_or_goes_through_the_outputs(read, seed):
                 for event in finder.feed(one):
                     osc.on_event(event)
         asyncio.run(osc.close())
-    assert 250 < n_refused < 490
+    assert 0.5 < n_refused / (4 * n_fuzz_cases) < 0.98

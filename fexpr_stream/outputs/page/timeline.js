@@ -24,7 +24,7 @@ export class Timeline {
       if (!this.#lanes.has(key)) this.#lanes.set(key, { track, spans: [] });
       const { spans } = this.#lanes.get(key);
       const last = spans.at(-1);
-      const continues = last?.toMs === this.#previousMs && nowMs - last.toMs < 2000;
+      const continues = last?.toMs === this.#previousMs && nowMs - last.toMs < SPAN_MS / 2;
       if (continues) last.toMs = nowMs;
       if (!continues || last.label !== label || last.reliable !== reliable) {
         spans.push({ label, reliable, fromMs: nowMs, toMs: nowMs });
