@@ -1,12 +1,12 @@
 """`fexpr-stream batch`."""
 
-import os
 from pathlib import Path
 
 import click
 
 from fexpr_core import BundleError
 from fexpr_core.limits import DEFAULT_SMOOTHING_S, MAX_SIDE_PX, SMALLEST_MIN_FACE_PX
+from fexpr_stream.cores import n_cores
 from fexpr_stream.errors import BAD_USAGE, UserError, require_extra
 
 from .names import TABLE_SUFFIXES
@@ -106,9 +106,5 @@ def batch(
     except BundleError as error:
         raise UserError(str(error), BAD_USAGE) from None
     context.exit(
-        run_batch(Request(paths, out, bundle, settings, table, annotate, report, workers or _n_cores(), scheduler))
+        run_batch(Request(paths, out, bundle, settings, table, annotate, report, workers or n_cores(), scheduler))
     )
-
-
-def _n_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

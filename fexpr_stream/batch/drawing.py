@@ -23,7 +23,7 @@ def draw(bgr: Pixels, record: Record, colours: dict[str, Colour]) -> None:
         colour = (colours[label] if face["reliable"] else UNRELIABLE)[::-1]
         # Labels shrink with the face, so that a crowd stays readable, but never below what the picture can show.
         unit = max(min(min(bgr.shape[:2]) / 480, width / 90), min(bgr.shape[:2]) / 900, 0.65)
-        cv2.rectangle(bgr, (x, y), (x + width, y + height), colour, max(1, round(1.6 * unit)))
+        cv2.rectangle(bgr, (x, y), (x + width, y + height), colour, max(2, round(1.6 * unit)))
         words = (f"#{face['track']}", face.get("region"), label if face["reliable"] else "unreliable")
         _tag(bgr, " ".join(filter(None, words)), (x, y), colour, unit)
 

@@ -55,9 +55,7 @@ class _Worker:
             return self.pipe.recv()
         except (EOFError, OSError):
             self._process.join()
-        cause = f"its process crashed ({_ending(self._process.exitcode or 0)})"
-        record_crash(self._job, cause)
-        return Outcome(self._job.name, "failed", [cause])
+        return record_crash(self._job, f"its process crashed ({_ending(self._process.exitcode or 0)})")
 
     def is_alive(self) -> bool:
         return self._process.is_alive()

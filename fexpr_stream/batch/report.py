@@ -87,7 +87,7 @@ def _timeline(place: int, result: Result, classes: Classes) -> str:
     lanes = [f"<span>{_title(track)}</span>{_lane(track, length_s, classes)}" for track in analysis.tracks]
     facts = [f"{analysis.width}x{analysis.height}", _clock(analysis.last_time, 1), _counted(analysis.n_frames, "frame")]
     if analysis.created:
-        facts.append(f"recorded {analysis.created.removesuffix('.000000Z').replace('T', ' ')}")
+        facts.append(f"recorded {analysis.created.replace('.000000Z', ' UTC').replace('T', ' ')}")
     return (
         f'<section id="file{place}"><h3>{escape(result.source)}</h3><p>{escape(" · ".join(facts))}</p>'
         + "".join(f'<p class="warning">{escape(warning)}</p>' for warning in analysis.warnings)

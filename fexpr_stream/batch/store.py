@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from fexpr_stream.errors import UserError
 
 from . import names
-from .jobs import Job
+from .jobs import Job, Outcome
 from .receipts import Analysis, Input, LaterFormatError, Output, Receipt, beside, read_receipt
 
 
@@ -151,12 +151,13 @@ class Shelf:
         move(draft, beside(self._stem, names.RECEIPT_SUFFIX), sync)
 
 
-def record_crash(job: Job, cause: str) -> None:
+def record_crash(job: Job, cause: str) -> Outcome:
     """Leave the receipt that a dead process could not. The run reports the failure whether or not this works."""
     with suppress(OSError, RefusedError):
         shelf = Shelf(job)
         shelf.identify()
         shelf.record_failure(cause)
+    return Outcome(job.name, "failed", [cause])
 
 
 def move(draft: Path, path: Path, sync: bool = True) -> None:

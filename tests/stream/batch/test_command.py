@@ -1,0 +1,225 @@
+"""The real command, with real processes."""
+
+import hashlib
+import os
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+import psutil
+import pytest
+from batch_rig import BLANK, batch, bundle, contents, fault_env, read_csv, stalled_pid, write_faces, write_still
+from browser import chromium
+from live_service import COMMAND, Command, is_alive, wait_for
+from media_files import overwrite, png_claiming, write_textures, write_video
+
+MARKUP = "<img src=x onerror=alert(1)>.mp4"
+MANUAL = Path(__file__).parents[3] / "docs" / "batch.md"
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses signals, and names that Windows refuses")
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    recorded = "2021-03-04T05:06:07.000000Z"
+    write_faces(folder / "a/s.mp4", 30, prepare=lambda stream: stream.container.metadata.update(creation_time=recorded))
+    write_faces(folder / "a/s.mov", start_s=2)
+    write_video(folder / "b/s.mp4", [BLANK] * 5)
+    write_faces(folder / MARKUP, start_s=4)
+    write_still(folder / "=photo.jpg")
+    damaged = write_textures(folder / "damaged.mkv", 100, options={"g": "25"})
+    overwrite(damaged, damaged.stat().st_size // 2, 20_000)
+    (folder / "cut.mp4").write_bytes((folder / "a/s.mp4").read_bytes()[:20_000])
+    (folder / "bomb.png").write_bytes(png_claiming(16_000, 16_000))
+    (folder / "notes.txt").write_text("participant 3 was late")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def first_run(study, tmp_path_factory):
+    out = tmp_path_factory.mktemp("out")
+    return out, batch(study, "--out", out, "--report", "--annotate", "--workers", 1, status=1)
+
+
+def test_bad_files_are_named_and_the_rest_finish(first_run):
+    out, stderr = first_run
+    assert "failed: cut.mp4: not a video or picture, or damaged or cut short" in stderr
+    assert re.search("failed: bomb.png: .*128 megapixels", stderr)
+    assert "warning: damaged.mkv: frames lost to damage" in stderr
+    assert "6 done, 0 up to date, 2 failed, 1 passed over as not media (1 .txt)" in stderr
+    assert {"a/s.mp4.csv", "a/s.mov.csv", "b/s.mp4.csv"} < set(contents(out))
+    assert not (out / "cut.mp4.csv").exists()
+
+
+def test_the_summary_agrees_with_the_tables(first_run, study):
+    out, _ = first_run
+    summary = read_csv(out / "summary.csv")
+    by_source = {row["source"]: row for row in summary}
+    assert {source: row["status"] for source, row in by_source.items()} == {
+        **dict.fromkeys(["a/s.mp4", "a/s.mov", MARKUP, "'=photo.jpg"], "ok"),
+        **dict.fromkeys(["b/s.mp4", "damaged.mkv"], "no_faces"),
+        **dict.fromkeys(["cut.mp4", "bomb.png"], "failed"),
+    }
+    assert int(by_source["damaged.mkv"]["frames"]) == 100 - int(by_source["damaged.mkv"]["frames_lost"]) < 100
+
+    tracks = [row for row in summary if row["source"] == "a/s.mp4"]
+    assert len(tracks) == 2
+    for track in tracks:
+        rows = [row for row in read_csv(out / "a/s.mp4.csv") if row["track"] == track["track"]]
+        labels = [row["expression"] for row in rows if row["reliable"] == "1"]
+        assert (track["first_time"], track["last_time"]) == (rows[0]["time"], rows[-1]["time"])
+        assert float(track["coverage"]) == pytest.approx(len(rows) / 30, abs=1e-5)
+        assert float(track[f"share_{labels[0]}"]) == pytest.approx(labels.count(labels[0]) / len(labels), abs=1e-5)
+        assert track["model_sha256"] == hashlib.sha256(bundle()).hexdigest()
+        assert track["input_sha256"] == hashlib.sha256((study / "a/s.mp4").read_bytes()).hexdigest()
+        assert (track["version"], track["created"][:19]) == (version("fexpr-stream"), "2021-03-04T05:06:07")
+
+
+def test_output_is_the_same_for_any_number_of_workers(first_run, study, tmp_path):
+    batch(study, "--out", tmp_path, "--report", "--annotate", "--workers", 3, status=1)
+    assert contents(tmp_path) == contents(first_run[0])
+
+
+def test_a_spare_core_changes_nothing_and_the_summary_covers_earlier_runs(first_run, study, tmp_path):
+    batch(study / "damaged.mkv", "--out", tmp_path, "--annotate", "--workers", 2)
+    for name in ("damaged.mkv.csv", "damaged.mkv.annotated.mp4", "damaged.mkv.fexpr.json"):
+        assert (tmp_path / name).read_bytes() == (first_run[0] / name).read_bytes()
+    assert "2 different models or settings" in batch(study / "a", "--out", tmp_path, "--fps", 5)
+    assert {row["source"] for row in read_csv(tmp_path / "summary.csv")} == {"damaged.mkv", "s.mp4", "s.mov"}
+    assert "results from another file" in batch(study / "b", "--out", tmp_path, status=1)
+    statuses = [row["status"] for row in read_csv(tmp_path / "summary.csv") if row["source"] == "s.mp4"]
+    assert statuses == ["ok", "ok", "failed"]
+
+
+def test_the_report_is_one_page_that_shows_names_as_text(first_run):
+    with chromium() as browser:
+        page, requests = browser.new_page(), []
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto((first_run[0] / "report.html").as_uri())
+        assert len(requests) == 1
+        assert page.locator("img, script").count() == 0
+        assert page.locator("h3").all_text_contents() == [MARKUP, "a/s.mov", "a/s.mp4"]
+        assert page.locator("tbody tr").count() == len(read_csv(first_run[0] / "summary.csv"))
+        assert page.locator(".lane").count() == 6
+        lane = page.locator(".lane").last
+        lane.scroll_into_view_if_needed()
+        covered = sum(span.bounding_box()["width"] for span in lane.locator("i").all())
+        assert covered == pytest.approx(lane.bounding_box()["width"], rel=0.05)
+
+
+def test_writing_beside_the_inputs_reads_no_output_and_replaces_no_input(tmp_path):
+    original = write_faces(tmp_path / "s.mp4").read_bytes()
+    batch(".", "--out", ".", "--annotate", "--report", cwd=tmp_path)
+    assert "0 done, 1 up to date, 0 failed;" in batch(".", "--out", ".", "--annotate", cwd=tmp_path)
+    assert (tmp_path / "s.mp4").read_bytes() == original
+    (tmp_path / "summary.csv").write_text("my,own\n")
+    assert "batch did not write it" in batch(".", "--out", ".", status=2, cwd=tmp_path)
+
+
+def test_a_file_that_crashes_its_process_costs_only_itself(tmp_path):
+    write_faces(tmp_path / "in/poison.mp4", 20)
+    write_faces(tmp_path / "in/fine.mp4")
+    env = fault_env(tmp_path / "faults")
+    stderr = batch(tmp_path / "in", "--out", tmp_path / "out", "--workers", 1, env=env, status=1)
+    assert "failed: poison.mp4: its process crashed (segmentation fault)" in stderr
+    assert [row["status"] for row in read_csv(tmp_path / "out/summary.csv")] == ["ok", "ok", "failed"]
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
+def test_a_stopped_run_leaves_no_child_and_resumes(tmp_path, name):
+    write_faces(tmp_path / "in/first.mp4", 20)
+    write_faces(tmp_path / "in/stall.mp4")
+    arguments = (tmp_path / "in", "--out", tmp_path / "out", "--workers", 1)
+    with Command("batch", *arguments, env=fault_env(tmp_path / "faults")) as command:
+        wait_for(lambda: stalled_pid(tmp_path / "faults"))
+        children = psutil.Process(command.process.pid).children()
+        assert command.stop(getattr(signal, name)) != 0
+        wait_for(lambda: not any(map(is_alive, children)))
+        assert "Traceback" not in command.stderr()
+    assert not (tmp_path / "out/stall.mp4.csv").exists()
+    assert "1 done, 1 up to date" in batch(*arguments)
+    assert len(read_csv(tmp_path / "out/stall.mp4.csv")) == 20
+    assert list((tmp_path / "out/.fexpr-work").glob("run-*")) == []
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    """A folder with room for the bundle and little else."""
+    folder, size = tmp_path / "disk", len(bundle()) + 24_000
+    folder.mkdir()
+    mount = ["mount", "-t", "tmpfs", "-o", f"size={size}", "tmpfs", folder]
+    if sys.platform != "linux" or os.geteuid() or subprocess.run(mount, capture_output=True).returncode:
+        pytest.skip("needs the right to mount a small file system")
+    yield folder
+    subprocess.run(["umount", folder], check=True)
+
+
+@pytest.mark.parametrize("option", ["--format=csv", "--format=parquet", "--annotate"])
+def test_a_full_disk_is_one_clear_line(tmp_path, small_disk, option):
+    if "parquet" in option:
+        pytest.importorskip("pyarrow")
+    stderr = batch(write_faces(tmp_path / "v.mp4", 150), "--out", small_disk, option, status=1)
+    assert re.fullmatch(r"fexpr-stream: the disk that holds \S+ is full\..*\n", stderr)
+    assert [path.name for path in small_disk.iterdir()] == [".fexpr-work"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["absent.mp4"], "does not exist"),
+        (["."], "found no video or picture, 1 passed over"),
+        ([".", "--fps", "nan"], "fps must be a number above 0"),
+        ([".", "--region", "a=1,2"], "is not NAME=X,Y,WIDTH,HEIGHT"),
+        ([".", "--model", "notes.txt"], "cannot load the model notes.txt"),
+    ],
+)
+def test_bad_usage_is_one_line_and_writes_nothing(tmp_path, arguments, cause):
+    (tmp_path / "notes.txt").write_text("words")
+    (line,) = batch(*arguments, "--out", "out", status=2, cwd=tmp_path).splitlines()
+    assert cause in line
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_missing_extra_names_its_install_command(tmp_path):
+    (tmp_path / "pyarrow.py").write_text("raise ModuleNotFoundError(name='pyarrow')")
+    env = {"PYTHONPATH": os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))}
+    assert "[parquet]" in batch(tmp_path, "--out", tmp_path, "--format", "parquet", env=env, status=2)
+
+
+def test_a_terminal_shows_rate_and_time_left(tmp_path):
+    import pty
+    import termios
+
+    near, far = pty.openpty()
+    termios.tcsetwinsize(far, (24, 100))
+    command = [*COMMAND, "batch", write_faces(tmp_path / "v.mp4"), "--out", tmp_path]
+    subprocess.run(command, stdout=subprocess.DEVNULL, stderr=far, check=True)
+    shown = os.read(near, 2**16).decode()
+    os.close(near)
+    os.close(far)
+    assert re.search(r"1/1 files 100%.* 00:00 left, \d+ frames/s", shown)
+
+
+def test_the_manuals_examples_run_and_it_lists_every_column(tmp_path, study, first_run):
+    pytest.importorskip("pandas")
+    manual = MANUAL.read_text(encoding="utf-8")
+    write_faces(tmp_path / "study/day1/s.mp4")
+    shutil.copy(study / "a/s.mp4", tmp_path / "call.mp4")
+    commands = re.findall(r"^fexpr-stream batch (.*)", manual.replace("\\\n", ""), re.MULTILINE)
+    for command in commands:
+        if "--scheduler" not in command:
+            batch(*shlex.split(command, comments=True), cwd=tmp_path)
+    programs = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+    assert commands
+    assert programs
+    subprocess.run([sys.executable, "-c", "\n".join(programs)], cwd=tmp_path, check=True)
+
+    for table in (first_run[0] / "summary.csv", first_run[0] / "a/s.mp4.csv"):
+        columns = {re.sub(r"^(p|share)_.*", r"\1_LABEL", name) for name in read_csv(table)[0]}
+        assert {name for name in columns if f"`{name}`" not in manual and f"`{name[:-1]}x`" not in manual} == set()
