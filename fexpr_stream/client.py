@@ -16,6 +16,7 @@ from fexpr_stream import records
 from fexpr_stream.live.keys import client_endpoint
 from fexpr_stream.live.transport import connect
 from fexpr_stream.results import EventResult, Result, StatusResult, decode
+from fexpr_stream.settings import check_address
 
 TOPICS = ("faces", "events", "status")
 MAX_BACKLOG = 100_000
@@ -165,6 +166,7 @@ def subscribe(
     timeout_s: raise TimeoutError after waiting this long for the next result. The iteration can go on afterwards.
     keys: this member's .key_secret file, for a service that was started with keys.
     """
+    check_address(address)
     topics, sources = _as_set(topic), _as_set(source or ())
     if not topics or not topics.issubset(TOPICS):
         raise ValueError(f"topic must be one or more of {', '.join(TOPICS)}, not {topic!r}")

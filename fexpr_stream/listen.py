@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from fexpr_stream.client import TOPICS, subscribe
-from fexpr_stream.errors import UserError
+from fexpr_stream.errors import BAD_USAGE, UserError
 from fexpr_stream.records import DEFAULT_ADDRESS, to_json
 
 
@@ -40,7 +40,11 @@ def listen(
     ADDRESS is the service's --publish address, tcp://127.0.0.1:5556 unless given. This waits for a service that has
     not started yet, and stops when the service ends.
     """
-    with subscribe(address, topic=topic, source=source, newest=newest, timeout_s=timeout, keys=keys) as messages:
+    try:
+        messages = subscribe(address, topic=topic, source=source, newest=newest, timeout_s=timeout, keys=keys)
+    except ValueError as error:
+        raise UserError(str(error), BAD_USAGE) from None
+    with messages:
         click.echo(f"listening to {address}", err=True)
         try:
             for message in itertools.islice(messages, count):

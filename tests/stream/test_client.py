@@ -11,7 +11,6 @@ from live_service import COMMAND, PATIENCE_S, Service
 from output_rig import Hub, face, plain, record, running, status, write_recording
 
 from fexpr_stream import subscribe
-from fexpr_stream.errors import UserError
 from fexpr_stream.live.keys import make_keys
 
 
@@ -120,7 +119,7 @@ def test_a_service_with_keys_answers_only_those_who_have_one(tmp_path):
 def test_refusals_name_their_cause(hub):
     with pytest.raises(ValueError, match="faces, events, status"):
         subscribe(hub.address, topic="face")
-    with pytest.raises(UserError, match="cannot connect to nonsense"):
+    with pytest.raises(ValueError, match="not an address like tcp://"):
         subscribe("nonsense")
     with subscribe(hub.address, timeout_s=PATIENCE_S) as results:
         hub.subscribed("faces/")

@@ -5,7 +5,9 @@ import { Timeline } from "./timeline.js";
 
 const PICTURE_PATIENCE_MS = 1500;
 const SILENCE_MS = 2000;
-const MAX_PANELS = 12;
+const MAX_PANELS = 50;
+const BAR_PX = 21; // These two follow style.css.
+const PANEL_PX = 58;
 const NOTICES = {
   opening: "Opening the source…",
   down: "The source is down",
@@ -33,7 +35,8 @@ export class SourceCard {
 
   constructor(name, parent) {
     setText(this.#root, "h2", name);
-    parent.append(this.#root);
+    const later = (card) => card.querySelector("h2").textContent.localeCompare(name, "en", { numeric: true }) > 0;
+    parent.insertBefore(this.#root, [...parent.children].find(later) ?? null);
     new ResizeObserver(() => (this.#isDrawn = false)).observe(this.#canvas);
   }
 
@@ -100,12 +103,16 @@ export class SourceCard {
 
   #drawPanels(faces) {
     const listed = faces.toSorted((a, b) => a.track - b.track).slice(0, MAX_PANELS);
-    fill(this.#root.querySelector(".faces"), "face", listed, (panel, face) => {
+    const panels = this.#root.querySelector(".faces");
+    // Where there is no room for every bar of every face, each face shows its likeliest labels.
+    const nRows = Math.ceil(listed.length / getComputedStyle(panels).gridTemplateColumns.split(" ").length);
+    const nBars = Math.max(2, Math.floor(((panels.clientHeight + 10) / nRows - PANEL_PX) / BAR_PX));
+    fill(panels, "face", listed, (panel, face) => {
       panel.classList.toggle("reliable", face.reliable);
       panel.style.setProperty("--tone", colorOf(face.steady_expression));
       setText(panel, ".track", face.track === null ? "" : `#${face.track}`);
       setText(panel, ".label", face.steady_expression);
-      fill(panel.querySelector(".bars"), "bar", Object.entries(face.probabilities), (bar, [label, probability]) => {
+      fill(panel.querySelector(".bars"), "bar", likeliest(face.probabilities, nBars), (bar, [label, probability]) => {
         bar.classList.toggle("top", label === face.expression);
         bar.style.setProperty("--tone", colorOf(label));
         bar.querySelector(".fill").style.transform = `scaleX(${probability})`;
@@ -114,6 +121,11 @@ export class SourceCard {
       });
     });
   }
+}
+
+function likeliest(probabilities, count) {
+  const entries = Object.entries(probabilities);
+  return entries.length <= count ? entries : entries.sort((a, b) => b[1] - a[1]).slice(0, count);
 }
 
 // Gives the parent one child for each item, reusing those that it has.

@@ -91,10 +91,25 @@ def test_without_the_token_there_are_boxes_and_a_way_to_enter_it(tmp_path, page)
         assert outputs.pictures.socket.recv() == b"\0cam/"
 
 
+def test_the_private_file_that_opens_the_browser_leads_to_pictures(tmp_path, page):
+    with Outputs(tmp_path, terminal=True, env={"DISPLAY": ":99", "BROWSER": "true"}) as outputs:
+        (launcher,) = wait_for(lambda: list(tmp_path.glob("*.html")))
+        open_page(page, outputs, launcher.as_uri(), {"cam": "live"})
+        outputs.pictures.subscribed("cam/")
+        wait_for(lambda: not launcher.exists())
+
+
+def test_a_crowd_shows_the_likeliest_labels_of_each_face(tmp_path, page):
+    with Outputs(tmp_path) as outputs:
+        open_page(page, outputs, outputs.url, {"cam": "live"})
+        outputs.hub.record(record(1, *map(face, range(20))))
+        expect(page.locator(".bar")).to_have_text(["happy75%", "sad25%"] * 20)
+
+
 def test_markup_in_names_stays_text(tmp_path, page):
     markup = "<img src=x onerror=\"document.title='run'\"><b>é</b>"
     with Outputs(tmp_path) as outputs:
-        open_page(page, outputs, outputs.url, {markup: "live", "__proto__": "live"})
+        open_page(page, outputs, outputs.url, {markup: "live", "constructor": "live"})
         outputs.hub.record(record(1, face(1, markup), source=markup, model=markup))
         for selector in ("h2", ".label", ".bar.top .name", "#model"):
             expect(page.locator(selector).first).to_have_text(markup)
