@@ -56,7 +56,10 @@ def _source_flag(text: str, kind: str) -> _Table:
     name, equals, place = text.partition("=")
     named = equals and not re.search(r"[/\\:]", name) and not os.path.exists(text)  # noqa: PTH110 - never raises
     place = place if named else text
-    return {"url" if kind == "file" and is_url(place) else kind: place} | ({"name": name} if named else {})
+    # USER:PASSWORD@HOST is a URL that lacks its scheme. Taken for a missing file, it would be quoted.
+    if kind == "file" and (is_url(place) or (re.match(r"\w{2,}:.*@", place) and not os.path.exists(place))):  # noqa: PTH110
+        kind = "url"
+    return {kind: place} | ({"name": name} if named else {})
 
 
 def _pick(kind: type[msgspec.Struct], table: _Table) -> _Table:
@@ -95,7 +98,7 @@ def _read_file(path: Path) -> _Table:
         raise UserError(f"cannot read {path}: {error.strerror}", BAD_USAGE) from None
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8 text; save it as UTF-8", BAD_USAGE) from None
-    except (ValueError, RecursionError) as error:
+    except (ValueError, RuntimeError) as error:
         raise UserError(f"{path}: {error}", BAD_USAGE) from None
     return table
 
@@ -116,7 +119,7 @@ def _resolve(table: _Table, folder: Path) -> None:
             continue
         if key in ("url", "mqtt"):
             table[key] = re.sub(r"\$\{(\w+)\}", _variable, value)
-        elif key in ("file", "keys") or (key == "jsonl" and value != "-") or (key == "model" and "." in value):
+        elif key in ("file", "keys") or (key == "jsonl" and value != "-") or (key == "model" and not value.isalnum()):
             table[key] = value if is_url(value) else str(folder / Path(value).expanduser())
 
 

@@ -102,6 +102,9 @@ class CaptureSettings(Treatment, kw_only=True):
         super().__post_init__()
         if len(self.sources) > MAX_SOURCES:
             raise ValueError(f"{len(self.sources)} sources; the limit is {MAX_SOURCES}")
+        cameras = [source.camera for source in self.sources if source.camera is not None]
+        if twice := [camera for camera in cameras if cameras.count(camera) > 1]:
+            raise ValueError(f"camera {twice[0]} is given twice")
         taken: set[str] = set()
         for source in self.sources:
             if source.name in taken:

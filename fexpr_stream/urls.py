@@ -25,11 +25,12 @@ def quote_password(url: str) -> str:
     if not (match := _URL.match(url)):
         return url
     scheme, rest = match.groups()
-    starts = [start for start, _ in _hosts(rest)]
-    if not starts or starts[0] == 0:
+    hosts = _hosts(rest)
+    if not hosts or hosts[0][0] == 0:
         return url
-    login = rest[: starts[0] - 1]
-    return scheme + quote(login, safe="%:!$&'()*+,;=") + rest[starts[0] - 1 :]
+    # Of several readings, take the first whose host has a dot or a port, as a camera's nearly always does.
+    start = next((start for start, host in hosts if re.search(r"[.:]", host)), hosts[0][0])
+    return scheme + quote(rest[: start - 1], safe="%:!$&'()*+,;=") + rest[start - 1 :]
 
 
 def _hosts(rest: str) -> list[tuple[int, str]]:

@@ -1,6 +1,7 @@
 """Runs the real command on free ports, and listens to it as any other program would."""
 
 import contextlib
+import json
 import os
 import shutil
 import signal
@@ -24,6 +25,12 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def stand_ins(**wanted):
+    """The environment that gives a command the cameras or faults of stand_ins/sitecustomize.py."""
+    path = filter(None, [os.environ.get("PYTHONPATH"), str(Path(__file__).with_name("stand_ins"))])
+    return {"PYTHONPATH": os.pathsep.join(path), "STAND_INS": json.dumps(wanted, default=str)}
+
+
 def wait_for(condition, timeout_s=PATIENCE_S, what="the condition"):
     """The first true value of `condition()`."""
     deadline = time.monotonic() + timeout_s
@@ -38,6 +45,17 @@ def is_alive(process):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+def assert_runs_in_order(records):
+    """Within each run, frames rise and no track is in a frame twice."""
+    assert records
+    last = {}
+    for record in records:
+        key = record["source"], record["run"]
+        assert record["frame"] > last.get(key, -1)
+        last[key] = record["frame"]
+        assert len({face["track"] for face in record["faces"]}) == len(record["faces"])
 
 
 class Command:
@@ -119,6 +137,22 @@ class Subscriber:
             topic, message = self._read()
             if topic.startswith(kind) and where(message):
                 return message
+
+    def take(self, count, kind="faces"):
+        return [self.receive(kind) for _ in range(count)]
+
+    def fresh(self, kind="faces"):
+        """A record of a frame that was captured after this call."""
+        now = time.time()
+        return self.receive(kind, lambda record: record["captured_at"] > now)
+
+    def state(self, source, state):
+        """The source's part of the next status that shows it in this state."""
+        status = self.receive("status", lambda status: status["sources"].get(source, {}).get("state") == state)
+        return status["sources"][source]
+
+    def until_end(self):
+        self.receive("end", lambda end: end["source"] is None)
 
     def drain(self):
         """Read what has arrived, so that the next message is a new one."""

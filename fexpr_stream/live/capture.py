@@ -1,6 +1,8 @@
 """The capture node: reads every source, and keeps the workers fed with the newest frames."""
 
+import contextlib
 import logging
+import socket
 import threading
 import time
 
@@ -31,14 +33,14 @@ def run(plan: CapturePlan, life: Lifeline) -> None:
     while not (life.stopping.is_set() or node.finished):
         life.beat()
         node.turn()
-    close_all()
+    node.close()
 
 
 class CaptureNode:
     def __init__(self, plan: CapturePlan, life: Lifeline) -> None:
         self.finished = False
         self._plan, self._life = plan, life
-        self._waiting = Waiting()
+        self._waiting: Waiting = {}
         self._rejects = wire.Rejects()
         self._pictures = Pictures(plan.pictures) if plan.pictures else None
         self._dispatcher = Dispatcher(plan.frames, self._waiting, self._rejects, self._analysed)
@@ -48,31 +50,52 @@ class CaptureNode:
         self._go = threading.Event()
         self._first_worker_s: float | None = None
         self._next_pulse_s = 0.0
+        self._lock = threading.Lock()
+        self._bell, self._ringer = socket.socketpair()
+        self._ringer.setblocking(False)
         self._producers = []
         for source in plan.settings.sources:
             feed = self._feeds[source.name or ""] = Feed(source.name or "", source, self._waiting)
             if source.camera is not None:
                 ask_permission(source.camera)
-            self._producers.append(Producer(source, feed, self._go))
-            self._producers[-1].start()
-        self._bell = self._waiting.bell.fileno()
-        self._sockets = [(socket, zmq.POLLIN) for socket in (self._bell, self._dispatcher.socket, self._inbox.socket)]
+            self._producers.append(Producer(source, feed, self._go, self._hand_out))
+        # The dispatcher's socket is watched by its descriptor, so that other threads may use it meanwhile.
+        watched = (self._bell.fileno(), self._dispatcher.socket.fileno(), self._inbox.socket)
+        self._watched = [(each, zmq.POLLIN) for each in watched]
+        self._has_more = True
+        for producer in self._producers:
+            producer.start()
 
     def turn(self) -> None:
-        ready = dict(zmq.zmq_poll(self._sockets, 100))
-        if self._bell in ready:
-            self._waiting.bell.recv(4096)
-        if self._dispatcher.socket in ready:
-            self._dispatcher.hear()
-        if self._inbox.socket in ready:
-            self._inbox.hear()
-        self._dispatcher.hand_out()
-        self._inbox.answer()
-        if not self._go.is_set():
-            self._start_once_workers_are_ready()
-        if time.monotonic() >= self._next_pulse_s:
-            self._next_pulse_s = time.monotonic() + wire.PULSE_S
-            self._pulse()
+        ready = dict(zmq.zmq_poll(self._watched, 0 if self._has_more else 100))
+        if self._bell.fileno() in ready:
+            self._bell.recv(4096)
+        with self._lock:
+            if self._inbox.socket in ready:
+                self._inbox.hear()
+            self._dispatcher.work()
+            self._inbox.answer()
+            if not self._go.is_set():
+                self._start_once_workers_are_ready()
+            if time.monotonic() >= self._next_pulse_s:
+                self._next_pulse_s = time.monotonic() + wire.PULSE_S
+                self._pulse()
+            self._has_more = self._dispatcher.has_message
+
+    def close(self) -> None:
+        self._lock.acquire()  # For good: the producers must not touch a closed socket.
+        close_all()
+
+    def _hand_out(self) -> None:
+        """From a producer's thread, which sends its own frame if it can: waking the main one would add to the delay."""
+        if self._lock.acquire(blocking=False):
+            try:
+                if not self._dispatcher.work():
+                    return
+            finally:
+                self._lock.release()
+        with contextlib.suppress(BlockingIOError):
+            self._ringer.send(b"!")
 
     def _analysed(self, run: str, numbered: Numbered) -> None:
         if self._pictures:

@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import zmq
@@ -19,6 +20,9 @@ from .transport import Endpoint, bind, new_socket
 SILENCE_S = 2.5
 """A worker that says nothing, or takes no frames, for this long loses its sources."""
 _BALANCE_S = 1.0
+_MAX_HEARD = 8
+# Plain numbers, since arithmetic on pyzmq's enums takes microseconds.
+_POLLIN, _MORE_AT_ONCE = int(zmq.POLLIN), int(zmq.SNDMORE | zmq.NOBLOCK)
 _COPY_BYTES = 2**20
 """Below this, copying a frame is cheaper than the thread that pyzmq wakes to release a borrowed one."""
 
@@ -48,13 +52,14 @@ class _Seat:
 
 
 class Dispatcher:
-    """`analysed` is called with the run and the frame whenever a worker has finished one."""
+    """`analysed` is called with the run and the frame whenever a worker has finished one. One thread at a time."""
 
     def __init__(
         self, endpoint: Endpoint, waiting: Waiting, rejects: wire.Rejects, analysed: Callable[[str, Numbered], None]
     ) -> None:
         self.socket = new_socket(zmq.ROUTER, wire.CUT_OFF * wire.MAX_MESSAGE_BYTES)
         self.socket.router_mandatory = True
+        self.socket.sndbuf = 4 * 2**20  # A frame that fits goes in one write.
         bind(self.socket, endpoint)
         self._waiting, self._rejects, self._analysed = waiting, rejects, analysed
         self._workers: dict[bytes, _Worker] = {}
@@ -65,13 +70,30 @@ class Dispatcher:
     def n_willing(self) -> int:
         return sum(worker.credit > 0 for worker in self._workers.values())
 
+    @property
+    def has_message(self) -> bool:
+        """Reading this also rearms the socket's descriptor, which signals only changes."""
+        events: Any = self.socket.get(zmq.EVENTS)
+        return bool(events & _POLLIN)
+
     def busy_feeds(self) -> set[Feed]:
         """Those with a frame waiting or at a worker."""
         sent = (numbered.feed for worker in self._workers.values() for _, _, numbered in worker.in_flight)
-        return {*self._waiting.feeds(), *sent}
+        return {*self._waiting.copy(), *sent}
 
     def forget(self, feed: Feed) -> None:
         self._seats.pop(feed, None)
+        self._waiting.pop(feed, None)
+
+    def work(self) -> bool:
+        """Hear the workers, and send what they have room for. Returns whether more messages are waiting."""
+        self.hand_out()
+        for _ in range(_MAX_HEARD):
+            if not self.has_message:
+                return False
+            self.hear()
+            self.hand_out()
+        return True
 
     def hear(self) -> None:
         """Take one message from a worker."""
@@ -91,7 +113,7 @@ class Dispatcher:
         while worker.in_flight and worker.in_flight[0][0] <= ready.ticket:
             ticket, run, numbered = worker.in_flight.popleft()
             if ticket != ready.ticket or ready.n_tracks is None:
-                self._waiting.count_dropped(numbered.feed)
+                numbered.feed.n_lost += 1
                 continue
             numbered.feed.n_frames += 1
             if seat := self._seats.get(numbered.feed):
@@ -102,7 +124,7 @@ class Dispatcher:
         """Send each waiting frame whose worker has room."""
         if not any(len(worker.in_flight) < worker.credit for worker in self._workers.values()):
             return
-        for feed in self._waiting.feeds():
+        for feed in self._waiting.copy():
             seat = self._seats.get(feed)
             worker = seat.worker if seat else self._idlest()
             if worker is None:
@@ -110,7 +132,7 @@ class Dispatcher:
             if seat is None:
                 seat = self._seats[feed] = _Seat(worker, 0, self._typical_pixels(), feed.n_dropped)
             if len(worker.in_flight) < worker.credit:
-                self._send(seat, self._waiting.take(feed))
+                self._send(seat, feed.take())
 
     def pulse(self) -> None:
         now_s = time.monotonic()
@@ -131,7 +153,7 @@ class Dispatcher:
             pixels = np.ascontiguousarray(numbered.picture.grey((width, height)))
         except MediaError as error:
             feed.detail = str(error)
-            self._waiting.count_dropped(feed)
+            feed.n_lost += 1
             return
         if seat.opening != numbered.opening:
             seat = self._seats[feed] = _Seat(worker, numbered.opening, 0, seat.n_dropped)
@@ -154,21 +176,21 @@ class Dispatcher:
 
     def _post(self, worker: _Worker, message: wire.Frame | wire.Ping, pixels: np.ndarray | None = None) -> bool:
         try:
-            self.socket.send(worker.address, zmq.SNDMORE | zmq.NOBLOCK)
+            self.socket.send(worker.address, _MORE_AT_ONCE)
         except zmq.ZMQError:
             return False
         if pixels is None:
             self.socket.send(wire.encode(message))
         else:
             self.socket.send(wire.encode(message), zmq.SNDMORE)
-            self.socket.send(pixels.data, copy=pixels.size < _COPY_BYTES)
+            self.socket.send(pixels.data, 0, copy=pixels.size < _COPY_BYTES)
         return True
 
     def _drop(self, worker: _Worker) -> None:
         del self._workers[worker.address]
         self._unseat(worker)
         for _, _, numbered in worker.in_flight:
-            self._waiting.count_dropped(numbered.feed)
+            numbered.feed.n_lost += 1
 
     def _unseat(self, worker: _Worker) -> None:
         self._seats = {feed: seat for feed, seat in self._seats.items() if seat.worker is not worker}

@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from fexpr_stream.settings import SourceSettings
@@ -23,9 +23,9 @@ _SLOW_OPEN_S = 3.0
 class Producer(threading.Thread):
     """Frames count only once `go` is set, when there are workers to take them."""
 
-    def __init__(self, source: SourceSettings, feed: Feed, go: threading.Event) -> None:
+    def __init__(self, source: SourceSettings, feed: Feed, go: threading.Event, hand_out: Callable[[], None]) -> None:
         super().__init__(daemon=True)
-        self.source, self.feed, self._go = source, feed, go
+        self.source, self.feed, self._go, self._hand_out = source, feed, go, hand_out
         self.failure: str | None = None
         """Why it is down, as a line for the user."""
         self.has_worked = False
@@ -60,8 +60,8 @@ class Producer(threading.Thread):
             try:
                 for shot in self._shots():
                     feed.state, feed.detail, self.failure, self.has_worked = "live", "", None, True
-                    if self._go.is_set():
-                        feed.put(shot)
+                    if self._go.is_set() and feed.put(shot):
+                        self._hand_out()
                 if not self.source.loop:
                     feed.state = "ended"
                     return

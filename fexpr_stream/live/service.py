@@ -8,6 +8,7 @@ from typing import Self
 
 import zmq
 
+from fexpr_stream.cores import n_cores
 from fexpr_stream.errors import BAD_USAGE, UserError
 from fexpr_stream.outputs.options import OutputSettings
 from fexpr_stream.records import topic, unpack
@@ -125,8 +126,7 @@ def run_together(
     capture: CaptureSettings, worker: WorkerSettings, results: ResultSettings, outputs: OutputSettings
 ) -> int:
     """Every role on this machine."""
-    n_cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    n_workers = worker.workers or max(1, min(n_cores, math.ceil(len(capture.sources) / _SOURCES_A_WORKER)))
+    n_workers = worker.workers or max(1, min(n_cores(), math.ceil(len(capture.sources) / _SOURCES_A_WORKER)))
     with Service() as service:
         frames, collect = service.folder.endpoint("frames"), service.folder.endpoint("collect")
         pictures = service.folder.endpoint("pictures") if outputs.preview else None

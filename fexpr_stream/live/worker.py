@@ -19,7 +19,7 @@ from .model_watch import ModelWatch
 from .plans import WorkerPlan
 from .transport import close_all
 
-_QUEUE_S = 0.005
+_QUEUE_S = 0.02
 """Frames may wait at the worker for about this long: enough that it never idles between quick ones."""
 
 
@@ -51,10 +51,11 @@ class Worker:
         self._frame_s = 0.0
         self._hub_is_up = False
         self._next_pulse_s = 0.0
+        self._eager_until_s = time.monotonic() + 2
 
     def turn(self) -> None:
-        # Until both peers have answered, look often: start-up time depends on it.
-        joined = self._hub_is_up and any(capture.analyzers for capture in self._captures)
+        # Until the first frame, ask often: start-up time depends on it.
+        joined = self._frame_s > 0 or time.monotonic() > self._eager_until_s
         sockets = [(capture.link.socket, zmq.POLLIN) for capture in self._captures]
         waiting = dict(zmq.zmq_poll(sockets, 100 if joined else 20))
         for capture in self._captures:

@@ -7,9 +7,11 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from fexpr_stream.cores import n_cores
 from fexpr_stream.media import MediaError, Reader
 
 from .shot import Shot, SourceError
+from .turnstile import Turnstile
 
 log = logging.getLogger(__name__)
 
@@ -18,13 +20,15 @@ TIMEOUTS_S = (10.0, 5.0)
 MAX_LAG_S = 0.5
 _WINDOW_S = 0.5
 _QUIET_S = 60.0
+# The system shares its cores among threads alike, so a hundred decoding at once would leave the workers none.
+_DECODERS = Turnstile(n_cores())
 
 
 def video_shots(name: str, location: Path | str, rtsp_transport: str, go: threading.Event) -> Iterator[Shot]:
     """A recording waits for `go`, and ends. A live stream only ever stops with a SourceError."""
     is_file = isinstance(location, Path)
     try:
-        with Reader(location, None if is_file else TIMEOUTS_S, rtsp_transport) as reader:
+        with Reader(location, None if is_file else TIMEOUTS_S, rtsp_transport, _DECODERS) as reader:
             recorded = is_file or bool(reader.duration_s)
             if recorded:
                 go.wait()

@@ -1,0 +1,105 @@
+"""The dispatcher, with the test as its workers."""
+
+import time
+
+import numpy as np
+import pytest
+import zmq
+
+from fexpr_stream.live import dispatch, wire
+from fexpr_stream.live.feed import Feed
+from fexpr_stream.live.transport import Endpoint
+from fexpr_stream.settings import Treatment
+from fexpr_stream.sources.shot import ArrayPicture, Shot
+
+PICTURE = ArrayPicture(np.zeros((4, 4), np.uint8))
+
+
+class Rig:
+    def __init__(self, address):
+        self.address, self.waiting, self.workers = address, {}, []
+        self.dispatcher = dispatch.Dispatcher(Endpoint(address), self.waiting, wire.Rejects(), lambda *_: None)
+
+    def feed(self, name, **treatment):
+        feed = Feed(name, Treatment(**treatment), self.waiting)
+        feed.state = "live"
+        return feed
+
+    def join(self):
+        self.workers.append(zmq.Context.instance().socket(zmq.DEALER))
+        self.workers[-1].connect(self.address)
+        self.say(self.workers[-1], wire.Ready(1))
+        return self.workers[-1]
+
+    def say(self, worker, ready):
+        worker.send(wire.encode(ready))
+        self.dispatcher.hear()
+
+    def work(self, worker, n_tracks=0):
+        """Answer until nothing more comes. Returns the frames."""
+        frames = []
+        self.dispatcher.hand_out()
+        while worker.poll(0):
+            message = wire.read_for_worker(worker.recv_multipart())
+            is_frame = isinstance(message, wire.Frame)
+            frames += [message] * is_frame
+            self.say(worker, wire.Ready(1, message.ticket, n_tracks if is_frame else None))
+            self.dispatcher.hand_out()
+        return frames
+
+    def shoot(self, *feeds):
+        for feed in feeds:
+            feed.put(Shot(PICTURE, time.monotonic()))
+
+
+@pytest.fixture
+def rig(request, monkeypatch):
+    monkeypatch.setattr(dispatch, "_BALANCE_S", 0)
+    rig = Rig(f"inproc://{request.node.name}")
+    yield rig
+    for socket in (rig.dispatcher.socket, *rig.workers):
+        socket.close(0)
+
+
+def test_only_the_newest_frame_waits_and_a_fast_source_cannot_jump_the_line(rig):
+    fast, slow = rig.feed("fast"), rig.feed("slow")
+    rig.shoot(fast, slow, fast, fast)
+    assert [(frame.source, frame.frame) for frame in rig.work(rig.join())] == [("fast", 2), ("slow", 0)]
+    assert (fast.n_frames, fast.n_dropped, slow.n_frames, slow.n_dropped) == (1, 2, 1, 0)
+
+
+@pytest.mark.parametrize(("n_tracks", "n_dropped", "moves"), [(0, 0, True), (1, 0, False), (1, 20, True)])
+def test_a_source_moves_to_an_idler_worker_only_without_tracks_or_when_starved(rig, n_tracks, n_dropped, moves):
+    feeds = rig.feed("a"), rig.feed("b")
+    busy = rig.join()
+    rig.shoot(*feeds)
+    runs = {frame.run for frame in rig.work(busy, n_tracks)}
+    rig.shoot(*feeds * (1 + n_dropped))
+    rig.work(busy, n_tracks)
+    idle = rig.join()
+    rig.dispatcher.pulse()
+    rig.shoot(*feeds)
+    stayed, moved = rig.work(busy, n_tracks), rig.work(idle)
+    assert (len(stayed), len(moved)) == ((1, 1) if moves else (2, 0))
+    assert {frame.run for frame in stayed} <= runs
+    assert not {frame.run for frame in moved} & runs
+
+
+def test_a_frame_that_a_worker_never_answers_is_counted_and_blocks_nothing(rig):
+    feed, worker = rig.feed("a"), rig.join()
+    rig.shoot(feed)
+    rig.dispatcher.hand_out()
+    worker.recv_multipart()
+    rig.shoot(feed)
+    rig.dispatcher.pulse()
+    assert [frame.frame for frame in rig.work(worker)] == [1]
+    assert (feed.n_frames, feed.n_dropped) == (1, 1)
+
+
+def test_frames_that_the_rate_cap_passes_over_are_neither_numbered_nor_dropped(rig):
+    feed, worker = rig.feed("a", fps=10), rig.join()
+    numbers = []
+    for index, n_missed in [(0, 0), (1, 0), (3, 1), (4, 0), (12, 7)]:
+        feed.put(Shot(PICTURE, index / 30, n_missed))
+        numbers += [frame.frame for frame in rig.work(worker)]
+    assert (numbers, feed.n_dropped) == ([0, 1, 4], 2)

@@ -1,0 +1,52 @@
+"""--jsonl loses nothing, or fails loudly."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+from live_service import Service
+from media_files import write_textures
+
+from fexpr_stream.errors import UserError
+from fexpr_stream.live import recorder
+
+
+def test_a_file_that_is_not_a_recording_is_left_alone(tmp_path):
+    clip = write_textures(tmp_path / "clip.mp4", 2)
+    before = clip.read_bytes()
+    with pytest.raises(UserError, match="not a recording"):
+        recorder.Recorder(str(clip))
+    assert clip.read_bytes() == before
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_disk_ends_the_service_with_its_cause():
+    with Service("--demo", "--jsonl", "/dev/full") as service:
+        assert service.wait() == 1
+        assert "No space left" in service.stderr().splitlines()[-1]
+        service.until_end()
+
+
+def test_a_reader_that_never_reads_is_an_error_before_memory_runs_out(tmp_path, monkeypatch):
+    monkeypatch.setattr(recorder, "MAX_BACKLOG_BYTES", 2**20)
+    os.mkfifo(tmp_path / "pipe")
+    reader = os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)
+    stalled = recorder.Recorder(str(tmp_path / "pipe"))
+    stalled.add({"padding": "x" * 2**22})
+    with pytest.raises(UserError, match="not keeping up"):
+        stalled.still_wanted()
+    os.close(reader)
+
+
+def test_a_slow_reader_delays_no_subscriber_and_gets_every_record(tmp_path):
+    clip = write_textures(tmp_path / "clip.mp4", 25)
+    sources = [word for index in range(40) for word in ("--source", f"{index:060}={clip}")]
+    with Service(*sources, "--workers", 1, "--jsonl", "-", stdout=subprocess.PIPE) as service:
+        service.until_end()
+        with pytest.raises(subprocess.TimeoutExpired):
+            service.wait(0.7)
+        lines = service.process.communicate()[0].splitlines()
+        assert service.wait() == 0
+    assert [json.loads(line) for line in lines] == service.all()

@@ -1,0 +1,60 @@
+"""Cameras, with a stand-in behind OpenCV's interface."""
+
+import statistics
+import time
+
+from live_service import Service, assert_runs_in_order, stand_ins
+
+
+def test_a_missing_camera_is_one_line(tmp_path):
+    with Service("--camera", 3, env=stand_ins(cameras=tmp_path)) as service:
+        assert service.wait() == 1
+        [line] = service.stderr().splitlines()
+    assert "camera 3 did not open" in line
+    assert "--demo" in line
+
+
+def test_cameras_come_and_go_without_disturbing_each_other(tmp_path):
+    (tmp_path / "0").touch()
+    (tmp_path / "1").touch()
+    (tmp_path / "2").write_text("600")
+    cameras = ["--camera", 0, "--camera", "desk=1", "--camera", "slow=2", "--camera", "late=3"]
+    with Service(*cameras, "--size", "480x360", "--fps", 10, env=stand_ins(cameras=tmp_path)) as service:
+        before = service.receive("faces/desk/")
+        assert (before["width"], before["height"], len(before["faces"])) == (480, 360, 2)
+
+        (tmp_path / "1").unlink()
+        assert "camera 1" in service.state("desk", "down")["detail"]
+        (tmp_path / "3").touch()
+        if not any(event["type"] == "left" for event in service.all("events/desk/")):
+            service.receive("events/desk/", lambda event: event["type"] == "left")
+        (tmp_path / "1").touch()
+        assert service.fresh("faces/desk/")["run"] != before["run"]
+        service.fresh("faces/late/")
+
+        service.says("slow: still waiting for camera 2")
+        service.state("slow", "opening")
+        assert service.stop() == 0
+    assert len({record["run"] for record in service.all("faces/camera0/")}) == 1
+    assert_runs_in_order(service.all())
+
+
+def test_a_slow_worker_gets_fresh_frames_and_the_sources_share_it(tmp_path):
+    for name in "012":
+        (tmp_path / name).touch()
+    cameras = ["--camera", 0, "--camera", 1, "--camera", 2]
+    with Service(*cameras, "--size", "160x120", env=stand_ins(cameras=tmp_path, analysis_s=0.2)) as service:
+        service.take(3)
+        records, delays_s = [], []
+        for _ in range(12):
+            records.append(service.receive())
+            delays_s.append(time.time() - records[-1]["captured_at"])
+        sources = service.receive("status")["sources"]
+    # A queue would have grown to many seconds by now.
+    assert statistics.median(delays_s) < 0.39
+    for name, counts in sources.items():
+        own = [record for record in records if record["source"] == name]
+        assert 3 <= len(own) <= 5
+        # The camera was read at its own rate, so nothing waited in its queue either.
+        assert (own[-1]["frame"] - own[0]["frame"]) / (own[-1]["time"] - own[0]["time"]) > 20
+        assert counts["dropped"] > 5 * counts["frames"] > 0
