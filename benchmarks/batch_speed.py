@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from batch_inputs import Inputs
@@ -96,6 +97,10 @@ class Bench:
         for title, path in (("four 720p videos", videos[0].parent), ("one 720p video", videos[0])):
             one, two = (self.batch(path, n_cores=n_cores)[0] for n_cores in (1, 2))
             yield f"{title}: {one:.1f} s on one core, {two:.1f} s on two, {one / two:.2f} times, with start-up"
+        with ThreadPoolExecutor(2) as pool:
+            alone = self.run("-c", LOOP, videos[0])[0]
+            together = max(pool.map(lambda video: self.run("-c", LOOP, video, n_cores=2)[0], videos[:2]))
+        yield f"what the machine allows: two plain loops at once do {2 * alone / together:.2f} times the work of one"
 
     def images(self):
         n_images = self.count(2000)

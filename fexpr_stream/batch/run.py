@@ -44,15 +44,18 @@ def run_batch(request: Request) -> int:
     if not inputs.files:
         raise UserError(f"found no video or picture{_passed_over(inputs)}", FAILED if failures else BAD_USAGE)
     try:
-        _check_ours(request.out / names.SUMMARY, summary.HEADER_START)
+        _refuse_foreign(request.out / names.SUMMARY, summary.HEADER_START)
         if request.report:
-            _check_ours(request.out / names.REPORT, report.MARK)
+            _refuse_foreign(request.out / names.REPORT, report.MARK)
         with work_folder(absolute(request.out)) as work:
             outcomes = _run_jobs(request, inputs, work)
             failures |= {names.as_text(o.name): o.messages[0] for o in outcomes if o.status == "failed"}
             _write_overviews(request, failures, work)
     except OSError as error:
         raise UserError(explain(error, request.out)[0]) from None
+    except KeyboardInterrupt:
+        say("stopped. Finished files are kept: run again to go on")
+        raise
     counts = Counter(outcome.status for outcome in outcomes)
     say(
         f"{counts['done']} done, {counts['skipped']} up to date, {len(failures)} failed{_passed_over(inputs)}; "
@@ -61,12 +64,16 @@ def run_batch(request: Request) -> int:
     return FAILED if failures else 0
 
 
-def _check_ours(path: Path, mark: str) -> None:
-    if path.exists():
-        with path.open("rb") as file:
-            start = file.read(256)
-        if start and mark.encode() not in start:
-            raise UserError(f"{path} is in the way, and batch did not write it; choose another --out", BAD_USAGE)
+def _is_ours(path: Path, mark: str) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return mark.encode() in file.read(256)
+
+
+def _refuse_foreign(path: Path, mark: str) -> None:
+    if path.exists() and not _is_ours(path, mark):
+        raise UserError(f"{path} is in the way, and batch did not write it; choose another --out", BAD_USAGE)
 
 
 def _run_jobs(request: Request, inputs: Inputs, work: Path) -> list[Outcome]:
@@ -104,7 +111,9 @@ def _run_jobs(request: Request, inputs: Inputs, work: Path) -> list[Outcome]:
 
 def _write_overviews(request: Request, failures: dict[str, str], work: Path) -> None:
     results = summary.collect(request.out, failures)
-    writers = {names.SUMMARY: summary.write_summary} | ({names.REPORT: report.write_report} if request.report else {})
+    writers = {names.SUMMARY: summary.write_summary}
+    if request.report or _is_ours(request.out / names.REPORT, report.MARK):  # an old one would go stale
+        writers[names.REPORT] = report.write_report
     for name, write in writers.items():
         draft = draft_in(work)
         write(results, draft)

@@ -61,6 +61,9 @@ class Reader:
         self._is_file = isinstance(source, Path)
         self._tiled_path = source if isinstance(source, Path) and holds_tiles(container) else None
         self.is_still = isinstance(source, Path) and holds_still(container, source)
+        if self.is_still:
+            # Otherwise half a JPEG decodes without complaint, and passes for a picture with no face.
+            stream.codec_context.options |= {"err_detect": "explode"}
         start_s = None if container.start_time is None else container.start_time / av.time_base
         self.duration_s = container.duration / av.time_base if container.duration and not self.is_still else None
         """What the header claims, which may be far from true."""
@@ -86,6 +89,7 @@ class Reader:
         self._index = -1
         self._last_stamp_s: float | None = None
         self._shortfall: str | None = None
+        self._refused_for_size = False
         self._n_passed_over = 0
         self._skip_until_s: float | None = None
 
@@ -112,8 +116,7 @@ class Reader:
                 break  # what follows in a JPEG is a preview or a depth map
         yield from self._decode(None)
         if self._index < 0 and not self.n_skipped:
-            size_known = self._stream.codec_context.width > 0
-            raise MediaError("no frame could be decoded" if size_known else f"damaged, or too large: {SIZE_LIMIT}")
+            raise MediaError(self._why_no_frame())
         n_cut_off, self._shortfall = self._extent.shortfall(median_low(self._spacings_s)) if self._extent else (0, None)
         self._losses.finish(n_cut_off)
 
@@ -201,12 +204,24 @@ class Reader:
         try:
             with self._decode_guard:
                 decoded = self._stream.codec_context.decode(packet)
-        except av.FFmpegError:
+        except av.FFmpegError as error:
             if packet is not None:
+                self._refused_for_size = isinstance(error, av.ArgumentError)
                 self._losses.refused(packet)
             return
         for stored in decoded:
             yield self._frame(stored)
+
+    def _why_no_frame(self) -> str:
+        cause = "damaged, cut short, or of a kind that cannot be decoded"
+        if self._stream.codec_context.width:
+            return cause
+        # Decoders forget a size that they refuse, and not all of them say that the size was why.
+        return (
+            f"the picture is too large; {SIZE_LIMIT}"
+            if self._refused_for_size
+            else f"{cause}; or too large ({SIZE_LIMIT})"
+        )
 
     def _frame(self, stored: av.VideoFrame) -> Frame:
         if (stored.width, stored.height) != self._stored_size:

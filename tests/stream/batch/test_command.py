@@ -118,6 +118,8 @@ def test_writing_beside_the_inputs_reads_no_output_and_replaces_no_input(tmp_pat
     batch(".", "--out", ".", "--annotate", "--report", cwd=tmp_path)
     assert "0 done, 1 up to date, 0 failed;" in batch(".", "--out", ".", "--annotate", cwd=tmp_path)
     assert (tmp_path / "s.mp4").read_bytes() == original
+    batch(write_faces(tmp_path / "later.mp4"), "--out", tmp_path)
+    assert "later.mp4" in (tmp_path / "report.html").read_text(encoding="utf-8")
     (tmp_path / "summary.csv").write_text("my,own\n")
     assert "batch did not write it" in batch(".", "--out", ".", status=2, cwd=tmp_path)
 

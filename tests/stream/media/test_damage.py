@@ -1,6 +1,7 @@
 import random
 from itertools import pairwise
 
+import cv2
 import pytest
 from media_files import overwrite, png_claiming, texture, unseekable_webm, write_textures
 
@@ -17,6 +18,7 @@ KINDS = {
     "v.webm": {"codec": "libvpx-vp9", "options": {"g": "25"}},
 }
 N_FRAMES = 100
+JPEG = cv2.imencode(".jpg", texture())[1].tobytes()
 
 
 @pytest.fixture(scope="module", params=KINDS)
@@ -107,10 +109,11 @@ def test_an_mp4_cut_before_its_index_is_refused(tmp_path):
     ("name", "data", "cause"),
     [
         ("empty.mp4", b"", "not a video or picture"),
+        ("half.jpg", JPEG[: len(JPEG) // 2], "cut short"),
         ("empty.jpg", b"", "damaged"),
         ("notes.txt", b"some words about the study\n" * 100, "no video stream|not a video"),
         ("wide.png", png_claiming(20_000, 10), "is 20000x10; the limit is 16384 pixels a side"),
-        ("bomb.png", png_claiming(16_000, 16_000), "128 megapixels"),
+        ("bomb.png", png_claiming(16_000, 16_000), "^the picture is too large.*128 megapixels"),
         ("huge.png", png_claiming(100_000, 100_000), "128 megapixels"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -119,3 +122,18 @@ def test_what_is_no_media_is_refused_with_its_cause(tmp_path, name, data, cause)
     (tmp_path / name).write_bytes(data)
     with pytest.raises(MediaError, match=cause):
         read(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        JPEG[:2] + b"\xff\xe1\0\x14Exif\0\0II*\0\x08\0\0\0\xff\xff\xff\xff" + JPEG[2:],
+        JPEG + JPEG,
+        JPEG + b"ftyp" * 99,
+        JPEG[:-2],
+    ],
+    ids=["broken EXIF", "a second picture", "a trailer", "no end marker"],
+)
+def test_a_jpeg_whose_pixels_are_whole_is_read(tmp_path, data):
+    (tmp_path / "p.jpg").write_bytes(data)
+    assert [frame.width for frame in read(tmp_path / "p.jpg")[1]] == [160]
