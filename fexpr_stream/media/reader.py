@@ -1,10 +1,10 @@
 """Reading frames in order, through damage and changes of size or clock."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
-from datetime import datetime
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from statistics import median_low
 from typing import Self
@@ -28,13 +28,15 @@ from .extent import Extent
 from .frame import Frame, Size
 from .losses import Losses
 from .orientation import Orientation
-from .tiled import EXIF_TIME, read_tiled
+from .stills import check_tiff, read_tiled, taken_at
 
 __all__ = ["Frame", "Reader"]
 
 _FALLBACK_FPS = 25.0
 _MAX_PIXEL_ASPECT = 8
 _MAX_DEMUX_ERRORS = 100
+# In a format that can be joined end to end, a longer gap is a join and not a loss. FFmpeg draws the same line.
+_JOIN_GAP_S = 10
 
 
 class Reader:
@@ -61,7 +63,7 @@ class Reader:
         self._is_file = isinstance(source, Path)
         self._tiled_path = source if isinstance(source, Path) and holds_tiles(container) else None
         self.is_still = isinstance(source, Path) and holds_still(container, source)
-        if self.is_still:
+        if self.is_still and stream.codec_context.name == "mjpeg":
             # Otherwise half a JPEG decodes without complaint, and passes for a picture with no face.
             stream.codec_context.options |= {"err_detect": "explode"}
         start_s = None if container.start_time is None else container.start_time / av.time_base
@@ -80,6 +82,7 @@ class Reader:
         self._fps = rate if 1 <= rate <= 240 else _FALLBACK_FPS
         self._tick_s = float(stream.time_base or 0)
         self._clock = Clock(None if self._unstamped else start_s, 1 / self._fps, is_joinable(container))
+        self._longest_gap_s = _JOIN_GAP_S if is_joinable(container) else math.inf
         self._spacings_s = deque([1 / self._fps], maxlen=9)
         self._losses = Losses(self.format_name, stream.codec_context.name)
         self._aspect = stream.sample_aspect_ratio
@@ -105,7 +108,7 @@ class Reader:
     def __iter__(self) -> Iterator[Frame]:
         if self._tiled_path:
             picture, tags = read_tiled(self._tiled_path)
-            self.created = _exif_time(tags)
+            self.created = taken_at(tags)
             yield Frame(0, 0.0, picture.width, picture.height, picture, Orientation())
             return
         for packet in self._packets():
@@ -193,11 +196,12 @@ class Reader:
         self._skip_until_s = None
         if self._n_passed_over:
             # The frames that the decoder still holds are as stale as those dropped.
-            n_held = len(self._stream.codec_context.decode(None))
+            with suppress(av.FFmpegError):
+                n_held = len(self._stream.codec_context.decode(None))
+                self.n_skipped += n_held
+                self._n_passed_over += n_held
             self._stream.codec_context.flush_buffers()
             self._losses.forget()
-            self.n_skipped += n_held
-            self._n_passed_over += n_held
         return False
 
     def _decode(self, packet: av.Packet | None) -> Iterator[Frame]:
@@ -227,16 +231,20 @@ class Reader:
         if (stored.width, stored.height) != self._stored_size:
             self._measure(stored)
         stamp_s = self._shown_at_s(stored)
-        n_intervals = 1.0
-        if stamp_s is not None and self._last_stamp_s is not None and stamp_s > self._last_stamp_s:
-            n_intervals = (stamp_s - self._last_stamp_s) / median_low(self._spacings_s)
-            self._spacings_s.append(stamp_s - self._last_stamp_s)
-        self._last_stamp_s = stamp_s
-        n_frames = 1 + self._losses.before(stored, n_intervals) + self._n_passed_over
+        n_frames = 1 + self._losses.before(stored, self._n_intervals_to(stamp_s)) + self._n_passed_over
         self._n_passed_over = 0
         self._index += n_frames
         time_s = 0.0 if self.is_still else self._clock.advance(stamp_s, n_frames)
         return Frame(self._index, time_s, *self._display_size, stored, self._orientation)
+
+    def _n_intervals_to(self, stamp_s: float | None) -> float:
+        """How many usual spacings lie between the last frame and this one."""
+        last_s, self._last_stamp_s = self._last_stamp_s, stamp_s
+        if stamp_s is None or last_s is None or not 0 < stamp_s - last_s < self._longest_gap_s:
+            return 1.0
+        usual_s = median_low(self._spacings_s)
+        self._spacings_s.append(stamp_s - last_s)
+        return (stamp_s - last_s) / usual_s
 
     def _shown_at_s(self, stored: av.VideoFrame) -> float | None:
         if self.format_name != "avi":
@@ -255,7 +263,9 @@ class Reader:
         if self._stored_size is not None:
             self._aspect = self._stream.codec_context.sample_aspect_ratio
         elif self.is_still:
-            self.created = _exif_time(stored.metadata)
+            self.created = taken_at(stored.metadata)
+            if self._stream.codec_context.name == "tiff":
+                check_tiff(stored.metadata)
         aspect = float(self._aspect or 1)
         # Picture viewers ignore the densities in a still's header.
         if self.is_still or not 1 / _MAX_PIXEL_ASPECT <= aspect <= _MAX_PIXEL_ASPECT:
@@ -264,10 +274,3 @@ class Reader:
         self._orientation = Orientation.of(stored)
         self._display_size = self._orientation.swap((max(1, round(stored.width * aspect)), stored.height))
         check_size(*self._display_size)
-
-
-def _exif_time(tags: dict[str, str]) -> str | None:
-    try:
-        return datetime.strptime(tags[EXIF_TIME], "%Y:%m:%d %H:%M:%S").isoformat()
-    except (KeyError, ValueError):
-        return None

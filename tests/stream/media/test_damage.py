@@ -110,6 +110,13 @@ def test_an_mp4_cut_before_its_index_is_refused(tmp_path):
     [
         ("empty.mp4", b"", "not a video or picture"),
         ("half.jpg", JPEG[: len(JPEG) // 2], "cut short"),
+        (
+            "jpeg.tiff",
+            cv2.imencode(".tiff", texture(), [cv2.IMWRITE_TIFF_COMPRESSION, 7, cv2.IMWRITE_TIFF_ROWSPERSTRIP, 16])[
+                1
+            ].tobytes(),
+            "JPEG compression",
+        ),
         ("empty.jpg", b"", "damaged"),
         ("notes.txt", b"some words about the study\n" * 100, "no video stream|not a video"),
         ("wide.png", png_claiming(20_000, 10), "is 20000x10; the limit is 16384 pixels a side"),

@@ -84,6 +84,13 @@ def test_joined_streams_change_size_and_carry_on_in_time(tmp_path):
     assert "restart" in reader.warnings[0]
 
 
+def test_a_join_to_a_much_later_recording_is_no_loss(tmp_path):
+    parts = [write_textures(tmp_path / "a.ts", 7, times=start + np.arange(7) / 25).read_bytes() for start in (0, 600)]
+    (tmp_path / "joined.ts").write_bytes(b"".join(parts))
+    reader, frames, times = read(tmp_path / "joined.ts")
+    assert (frames[-1].index, times[7], reader.n_lost) == (13, pytest.approx(600), 0)
+
+
 def test_progress_needs_no_duration(tmp_path):
     (tmp_path / "v.webm").write_bytes(unseekable_webm(texture(index) for index in range(30)))
     with Reader(tmp_path / "v.webm") as reader:
