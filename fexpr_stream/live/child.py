@@ -3,11 +3,12 @@
 import contextlib
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,13 +43,14 @@ class Child:
         self.failed = False
         self._say = say
         # -P keeps a file in the current folder from standing in for a library.
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "fexpr_stream.live.lifeline", role.name, role.target],
-            stdin=subprocess.PIPE,
-            stdout=None if role.recording == "-" else subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            env=_ENVIRONMENT | dict(os.environ),
-        )
+        with _interrupts_blocked():
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "fexpr_stream.live.lifeline", role.name, role.target],
+                stdin=subprocess.PIPE,
+                stdout=None if role.recording == "-" else subprocess.DEVNULL,
+                stderr=subprocess.PIPE,
+                env=_ENVIRONMENT | dict(os.environ),
+            )
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
         self._write(pickle.dumps((str(folder), role.plan)))
@@ -94,3 +96,16 @@ class Child:
                 elif word == "fatal":
                     status, _, cause = rest.partition(" ")
                     self.fatal = int(status), cause
+
+
+@contextlib.contextmanager
+def _interrupts_blocked() -> Iterator[None]:
+    """A child inherits the block, so an early Ctrl-C cannot interrupt its imports with a traceback."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)

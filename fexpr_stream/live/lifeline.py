@@ -42,6 +42,12 @@ class Lifeline:
         _tell("failed", message)
 
 
+def ending_signals() -> list[signal.Signals]:
+    """SIGTERM, and SIGHUP where there is one and nohup has not turned it off."""
+    hangs_up = hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN
+    return [signal.SIGTERM, signal.SIGHUP] if hangs_up else [signal.SIGTERM]
+
+
 def _tell(word: str, text: str = "") -> None:
     try:
         os.write(2, f"{MARK}{word} {' '.join(text.splitlines())}\n".encode(errors="replace"))
@@ -65,7 +71,8 @@ def _on_terminate(*_: object) -> None:
 
 def main() -> NoReturn:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, _on_terminate)
+    for number in ending_signals():
+        signal.signal(number, _on_terminate)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("fexpr_stream").setLevel(logging.INFO)
     folder, plan = pickle.load(sys.stdin.buffer)

@@ -43,7 +43,7 @@ worker_options = _together(
         metavar="SECONDS",
         help=f"How long steady_expression takes to follow a change.  [default: {DEFAULT_SMOOTHING_S}]",
     ),
-    click.option("--workers", type=int, metavar="N", help="Analysing processes.  [default: one for four sources]"),
+    click.option("--workers", type=int, metavar="N", help="Analysing processes.  [default: 1, more for many sources]"),
 )
 
 keys_option = click.option(

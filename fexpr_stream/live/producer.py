@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 
 FIRST_RETRY_S, LONGEST_RETRY_S = 0.5, 10.0
 _SLOW_OPEN_S = 3.0
+_HUNG_S = 3.0
 
 
 class Producer(threading.Thread):
@@ -30,7 +31,7 @@ class Producer(threading.Thread):
         """Why it is down, as a line for the user."""
         self.has_worked = False
         self._said: str | None = None
-        self._since_s = time.monotonic()
+        self._heard_s = time.monotonic()
         self._crash: BaseException | None = None
 
     def run(self) -> None:
@@ -43,7 +44,10 @@ class Producer(threading.Thread):
         """A line for the log, once for each change of fortune."""
         if self._crash:
             raise self._crash
-        if self.feed.state == "opening" and time.monotonic() - self._since_s > _SLOW_OPEN_S:
+        silent_s = time.monotonic() - self._heard_s
+        if self.feed.state == "live" and self.source.camera is not None and silent_s > _HUNG_S:
+            self._fail(f"{self.source.shown} has stopped answering")
+        if self.feed.state == "opening" and silent_s > _SLOW_OPEN_S:
             self.feed.detail = "no answer yet"
             line = f"{self.feed.name}: still waiting for {self.source.shown}"
         elif self.failure:
@@ -59,6 +63,7 @@ class Producer(threading.Thread):
             opened_s = time.monotonic()
             try:
                 for shot in self._shots():
+                    self._heard_s = time.monotonic()
                     feed.state, feed.detail, self.failure, self.has_worked = "live", "", None, True
                     if self._go.is_set() and feed.put(shot):
                         self._hand_out()
@@ -68,14 +73,17 @@ class Producer(threading.Thread):
             except SourceError as error:
                 if feed.state == "live" and time.monotonic() - opened_s > LONGEST_RETRY_S:
                     retry_s = FIRST_RETRY_S
-                place = "" if self.source.camera is not None else f"{self.source.shown}: "
-                self.failure = f"{feed.name}: {place}{error}"
-                feed.state, feed.detail = "ended" if self.source.file else "down", str(error)[:500]
+                self._fail(str(error))
                 if self.source.file:
                     return
                 time.sleep(retry_s)
                 retry_s = min(2 * retry_s, LONGEST_RETRY_S)
             feed.open()
+
+    def _fail(self, cause: str) -> None:
+        place = "" if self.source.camera is not None else f"{self.source.shown}: "
+        self.failure = f"{self.feed.name}: {place}{cause}"
+        self.feed.state, self.feed.detail = "ended" if self.source.file else "down", cause[:500]
 
     def _shots(self) -> Iterator[Shot]:
         source = self.source
@@ -87,4 +95,4 @@ class Producer(threading.Thread):
         from fexpr_stream.sources.video import video_shots
 
         location = quote_password(source.url) if source.url else Path(source.file or "")
-        return video_shots(self.feed.name, location, source.rtsp_transport, self._go)
+        return video_shots(self.feed.name, location, source, self._go)

@@ -9,6 +9,7 @@ from pathlib import Path
 from fexpr_stream.errors import FAILED, UserError
 
 from .child import Child, Role
+from .lifeline import ending_signals
 
 STUCK_S = 3.0
 START_S = 60.0
@@ -17,8 +18,8 @@ RESTART_BUDGET = 5
 PROVEN_S = 2.0
 TURN_S = 0.05
 _LATE_S = 0.3
-_STAGE_S = 0.35
-_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_STOPPED_BY_S = (0.3, 0.6, 1.3, 1.6)
+"""For each stage, counted from the signal."""
 
 
 class Supervisor:
@@ -34,11 +35,7 @@ class Supervisor:
 
     def run(self, when_up: Callable[[], None], wait: Callable[[float], None]) -> int:
         """`wait` passes up to so many seconds. Returns the exit status, or raises UserError."""
-        # A signal that the parent chose to ignore, as nohup does, stays ignored.
-        wanted = [
-            number for number in _SIGNALS if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN
-        ]
-        handlers = {number: signal.signal(number, self._on_signal) for number in wanted}
+        handlers = {number: signal.signal(number, self._on_signal) for number in (signal.SIGINT, *ending_signals())}
         try:
             self._start(late=False)
             while not self._signalled and not any(self._is_done(child) for child in list(self._children.values())):
@@ -103,12 +100,12 @@ class Supervisor:
             self._say(f"some records may be missing from {where}")
 
     def _stop(self, wait: Callable[[float], None]) -> None:
-        for stage in sorted({role.stage for role in self._roles}):
+        started_s = time.monotonic()
+        for stage, allowed_s in enumerate(_STOPPED_BY_S):
             children = [child for child in self._children.values() if child.role.stage == stage]
-            deadline_s = time.monotonic() + _STAGE_S
             for child in children:
                 child.ask_to_stop()
-            while any(self._deserves_time(child, deadline_s) for child in children):
+            while any(self._deserves_time(child, started_s + allowed_s) for child in children):
                 wait(0.005)
             for child in children:
                 if child.status != 0 and not child.fatal:

@@ -1,5 +1,7 @@
 """Files and network streams, each at its own pace and never far behind it."""
 
+import functools
+import itertools
 import logging
 import math
 import threading
@@ -9,6 +11,7 @@ from pathlib import Path
 
 from fexpr_stream.cores import n_cores
 from fexpr_stream.media import MediaError, Reader
+from fexpr_stream.settings import Treatment
 
 from .shot import Shot, SourceError
 from .turnstile import Turnstile
@@ -24,11 +27,11 @@ _QUIET_S = 60.0
 _DECODERS = Turnstile(n_cores())
 
 
-def video_shots(name: str, location: Path | str, rtsp_transport: str, go: threading.Event) -> Iterator[Shot]:
+def video_shots(name: str, location: Path | str, treatment: Treatment, go: threading.Event) -> Iterator[Shot]:
     """A recording waits for `go`, and ends. A live stream only ever stops with a SourceError."""
     is_file = isinstance(location, Path)
     try:
-        with Reader(location, None if is_file else TIMEOUTS_S, rtsp_transport, _DECODERS) as reader:
+        with Reader(location, None if is_file else TIMEOUTS_S, treatment.rtsp_transport, _DECODERS) as reader:
             recorded = is_file or bool(reader.duration_s)
             if recorded:
                 go.wait()
@@ -39,13 +42,22 @@ def video_shots(name: str, location: Path | str, rtsp_transport: str, go: thread
                 age_s = pace.keep(frame.time)
                 yield Shot(frame, frame.time, frame.index - last - 1, age_s)
                 last = frame.index
+                # Opening a photo again for each frame would make each a run, with its faces entering anew.
+                for index in itertools.count(1) if reader.is_still and treatment.loop else ():
+                    time.sleep(reader.frame_interval_s)
+                    yield Shot(frame, index * reader.frame_interval_s)
             if not recorded:
                 raise SourceError("the stream ended")
             for warning in reader.warnings:
-                log.warning("%s: %s", name, warning)
+                _warn_once(name, warning)
             time.sleep(reader.frame_interval_s)
     except MediaError as error:
         raise SourceError(str(error)) from None
+
+
+@functools.lru_cache(1024)
+def _warn_once(name: str, warning: str) -> None:
+    log.warning("%s: %s", name, warning)
 
 
 class _Pace:

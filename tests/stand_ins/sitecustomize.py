@@ -21,6 +21,7 @@ def slowed(function, seconds):
 class Camera:
     """Camera N is plugged in while the file N exists, which holds the seconds that it takes to open.
 
+    While N.hung exists, its reads do not return.
     Like V4L2, it queues four frames for a reader that pauses.
     """
 
@@ -41,6 +42,8 @@ class Camera:
     def read(self):
         from fexpr_stream.sources.demo import demo_frame
 
+        while self._file.with_suffix(".hung").exists():
+            time.sleep(0.1)
         self._is_open = self._is_open and self._file.exists()
         if not self._is_open:
             return False, None

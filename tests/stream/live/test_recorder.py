@@ -41,12 +41,15 @@ def test_a_reader_that_never_reads_is_an_error_before_memory_runs_out(tmp_path, 
 
 
 def test_a_slow_reader_delays_no_subscriber_and_gets_every_record(tmp_path):
-    clip = write_textures(tmp_path / "clip.mp4", 25)
-    sources = [word for index in range(40) for word in ("--source", f"{index:060}={clip}")]
-    with Service(*sources, "--workers", 1, "--jsonl", "-", stdout=subprocess.PIPE) as service:
+    clip = write_textures(tmp_path / "clip.mp4", 5, fps=10)
+    read_end, write_end = os.pipe()
+    os.set_blocking(write_end, False)
+    os.write(write_end, b" " * 2**22)  # Fills the pipe.
+    os.set_blocking(write_end, True)
+    with Service("--source", clip, "--jsonl", "-", stdout=write_end) as service, os.fdopen(read_end, "rb") as pipe:
+        os.close(write_end)
         service.until_end()
         with pytest.raises(subprocess.TimeoutExpired):
-            service.wait(0.7)
-        lines = service.process.communicate()[0].splitlines()
+            service.wait(2)
+        assert [json.loads(line) for line in pipe] == service.all() != []
         assert service.wait() == 0
-    assert [json.loads(line) for line in lines] == service.all()

@@ -56,14 +56,14 @@ def test_a_bad_bundle_is_refused_once_and_the_last_good_one_runs_on(tmp_path):
         service.says("worker1 died")
         service.says("worker2 died")
         assert by("good")(service.fresh())
-        assert service.stderr().count("refused") == 1
+        assert service.stderr().count("refused the new model") == 1
 
         path.write_bytes(with_index_out_of_range())
-        service.receive(where=lambda _: service.stderr().count("refused") == 2)
+        service.receive(where=lambda _: service.stderr().count("refused the new model") == 2)
         assert by("good")(service.fresh())
         path.write_bytes(variant(name="mended"))
         service.receive(where=by("mended"))
-        assert service.stderr().count("refused") == 2
+        assert service.stderr().count("refused the new model") == 2
 
 
 def test_a_bad_bundle_at_the_start_is_one_line(tmp_path):

@@ -4,6 +4,8 @@ import os
 import stat
 import tempfile
 
+import cv2
+import msgpack
 import numpy as np
 import psutil
 import pytest
@@ -13,12 +15,13 @@ from live_service import Service, stand_ins
 from fexpr_stream import FrameSender
 from fexpr_stream.live import wire
 from fexpr_stream.live.folder import running_services
+from fexpr_stream.live.transport import Endpoint, connect
 from fexpr_stream.sources.demo import demo_frame
 
 
 @pytest.fixture(scope="module")
 def running():
-    with Service("--demo", "--fps", 1000, "--size", "2000x2000") as service:
+    with Service("--demo") as service:
         service.receive()
         yield service
 
@@ -51,6 +54,27 @@ def test_size_may_change_and_time_restart_and_nothing_is_not_a_face(service):
         for index, size in enumerate(sizes):
             record = analysed(service, sender, np.full(size, 255 * (index % 2), np.uint8), 5 - index)
             assert (record["height"], record["width"], record["faces"]) == (*size, [])
+
+
+def test_the_largest_frames_go_through(service):
+    with FrameSender("huge", timeout_s=60) as sender:
+        for shape in [(4320, 7680, 4), (7812, 16_384)]:
+            record = analysed(service, sender, np.zeros(shape, np.uint8), 0)
+            assert (record["height"], record["width"]) == shape[:2]
+
+
+def test_a_watched_source_gives_colour_pictures_of_analysed_frames_and_results_never_do(service):
+    [folder] = service.folder.glob("fexpr-stream-*")
+    with zmq.Context.instance().socket(zmq.SUB) as viewer:
+        viewer.subscribe(b"demo/")
+        connect(viewer, Endpoint(f"ipc://{folder}/pictures"))
+        assert viewer.poll(30_000)
+        _, key, jpeg = viewer.recv_multipart()
+    service.fresh("faces/demo/")
+    [record] = [record for record in service.all() if msgpack.unpackb(key).items() <= record.items()]
+    picture = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
+    assert cv2.absdiff(picture, demo_frame(record["time"])).mean() < 4
+    assert max(len(msgpack.packb(message)) for _, message in service.seen) < 4000
 
 
 def test_a_new_sender_of_a_name_starts_a_run_and_displaces_the_old(service):

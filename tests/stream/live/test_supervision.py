@@ -1,5 +1,6 @@
 """Roles that die or stick, and the ways in which the service ends."""
 
+import os
 import signal
 import time
 
@@ -65,11 +66,19 @@ def test_everything_ends_within_two_seconds_even_with_a_busy_worker(how):
         service.until_end()
 
 
-def test_a_signal_to_the_whole_group_ends_it_in_order():
+def test_ctrl_c_during_start_up_is_quiet():
+    with Service("--demo") as service:
+        service.child("hub")
+        os.killpg(service.process.pid, signal.SIGINT)
+        assert service.wait() == 0
+        assert "Traceback" not in service.stderr()
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_to_the_whole_group_ends_it_in_order(how):
     with Service("--demo") as service:
         service.receive("events")
-        for process in (*service.children(), service.process):
-            process.send_signal(signal.SIGTERM)
+        os.killpg(service.process.pid, how)
         assert service.wait() == 0
         service.until_end()
         assert "starting another" not in service.stderr()

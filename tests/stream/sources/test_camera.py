@@ -18,11 +18,14 @@ def test_cameras_come_and_go_without_disturbing_each_other(tmp_path):
     (tmp_path / "0").touch()
     (tmp_path / "1").touch()
     (tmp_path / "2").write_text("600")
-    cameras = ["--camera", 0, "--camera", "desk=1", "--camera", "slow=2", "--camera", "late=3"]
+    (tmp_path / "4").touch()
+    cameras = ["--camera", 0, "--camera", "hung=4", "--camera", "desk=1", "--camera", "slow=2", "--camera", "late=3"]
     with Service(*cameras, "--size", "480x360", "--fps", 10, env=stand_ins(cameras=tmp_path)) as service:
         before = service.receive("faces/desk/")
         assert (before["width"], before["height"], len(before["faces"])) == (480, 360, 2)
 
+        service.receive("faces/hung/")
+        (tmp_path / "4.hung").touch()
         (tmp_path / "1").unlink()
         assert "camera 1" in service.state("desk", "down")["detail"]
         (tmp_path / "3").touch()
@@ -34,6 +37,7 @@ def test_cameras_come_and_go_without_disturbing_each_other(tmp_path):
 
         service.says("slow: still waiting for camera 2")
         service.state("slow", "opening")
+        assert "stopped answering" in service.state("hung", "down")["detail"]
         assert service.stop() == 0
     assert len({record["run"] for record in service.all("faces/camera0/")}) == 1
     assert_runs_in_order(service.all())

@@ -3,6 +3,7 @@
 import json
 import subprocess
 
+import cv2
 import numpy as np
 import pytest
 from live_service import Service, assert_runs_in_order, stand_ins
@@ -85,6 +86,14 @@ def test_the_rate_cap_needs_no_header_and_each_loop_is_a_run(tmp_path):
     assert [record["time"] for record in records] == pytest.approx([0, 0.26, 0.5, 0.76, 0])
     assert records[0]["run"] == records[3]["run"] != records[4]["run"]
     assert (records[0]["source"], records[0]["width"], records[0]["height"]) == ("clip", 80, 60)
+
+
+def test_a_looped_photo_is_one_run(tmp_path):
+    cv2.imwrite(str(tmp_path / "photo.png"), demo_frame(0))
+    with Service("--source", tmp_path / "photo.png", "--loop") as service:
+        records = service.take(5)
+    assert {(record["run"], len(record["faces"])) for record in records} == {(records[0]["run"], 2)}
+    assert records[-1]["time"] > records[0]["time"]
 
 
 def test_a_slow_decoder_skips_ahead_and_counts_what_it_skipped(tmp_path):
