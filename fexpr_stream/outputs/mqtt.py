@@ -32,6 +32,8 @@ class MqttOutput(Output):
     With `strict`, a broker that refuses the login at the start is an error, where otherwise it is tried again.
     """
 
+    has_audience = True
+
     def __init__(self, url: str, strict: bool) -> None:
         paho = require_extra("paho.mqtt.client", "mqtt")
         parts = split_mqtt_url(url)

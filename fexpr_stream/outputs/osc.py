@@ -49,6 +49,8 @@ class _Source:
 class OscOutput(Output):
     """A face takes the lowest free slot of its source, and keeps it until it leaves."""
 
+    has_audience = True
+
     def __init__(self, address: str, n_slots: int) -> None:
         self._address = address
         self._n_slots = n_slots

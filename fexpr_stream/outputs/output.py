@@ -6,6 +6,11 @@ from fexpr_stream.records import End, Event, Record, Status
 class Output:
     """Is told of each message. No method may block, since all outputs share one event loop."""
 
+    @property
+    def has_audience(self) -> bool:
+        """Whether someone is waiting for each message, so that its delay matters."""
+        return False
+
     async def open(self) -> None:
         """Called once, before any message. Raises UserError if the output cannot work as it was set up."""
 

@@ -51,6 +51,10 @@ class Pictures(Output):
         self._receiver: asyncio.Task[None] | None = None
         self.has_been_watched = False
 
+    @property
+    def has_audience(self) -> bool:
+        return bool(self._watched)
+
     async def open(self) -> None:
         if self._endpoint:
             self._socket.rcvhwm = _N_PICTURES_KEPT

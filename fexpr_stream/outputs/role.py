@@ -2,12 +2,12 @@
 
 import asyncio
 import contextlib
+import itertools
 import time
 from collections.abc import Callable
 from typing import Any
 
 import zmq
-import zmq.asyncio
 
 from fexpr_stream.live.lifeline import Lifeline
 from fexpr_stream.live.plans import OutputsPlan
@@ -23,6 +23,9 @@ from .websocket import WebSockets
 
 TICK_S = 0.1
 GOODBYE_S = 0.4
+_IDLE_S = 0.05
+_BURST = 32
+"""Messages handled before the other tasks get a turn."""
 
 
 def run(plan: OutputsPlan, life: Lifeline) -> None:
@@ -68,18 +71,34 @@ async def _relay(plan: OutputsPlan, outputs: list[Output]) -> None:
         "end": [output.on_end for output in outputs],
     }
     # The sources wait for this subscription, so the outputs miss nothing.
-    with zmq.asyncio.Context.instance().socket(zmq.SUB) as socket:
+    socket: zmq.Socket = zmq.Context.instance().socket(zmq.SUB)
+    with socket:
         socket.subscribe(b"")
         connect(socket, plan.results)
-        while True:
-            topic, payload = await socket.recv_multipart()
-            kind, source = split_topic(topic)
-            message = unpack(payload)
+        for count in itertools.count(1):
+            try:
+                kind, source = split_topic(socket.recv(zmq.NOBLOCK))
+            except zmq.Again:
+                # Waking for each record costs far more than handling it, so with no audience they are read in batches.
+                await (_activity(socket) if any(output.has_audience for output in outputs) else asyncio.sleep(_IDLE_S))
+                continue
+            message = unpack(socket.recv())
             for handle in handlers.get(kind, ()):
                 handle(message)
             if kind == "end" and source is None:
                 return
-            await asyncio.sleep(0)  # Receiving a message that is already waiting gives no other task a turn.
+            if count % _BURST == 0:
+                await asyncio.sleep(0)
+
+
+async def _activity(socket: zmq.Socket) -> None:
+    """Wait until an empty socket may have a message."""
+    loop, woken = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(descriptor := socket.fileno(), woken.set)
+    try:
+        await woken.wait()
+    finally:
+        loop.remove_reader(descriptor)
 
 
 async def _keep_time(life: Lifeline, outputs: list[Output]) -> None:

@@ -66,6 +66,10 @@ class WebSockets(Output):
     def __init__(self) -> None:
         self._clients: set[_Client] = set()
 
+    @property
+    def has_audience(self) -> bool:
+        return bool(self._clients)
+
     async def serve(self, request: web.Request) -> web.WebSocketResponse:
         """`?source=NAME` and `?topic=KIND` may each be repeated."""
         topics = set(request.query.getall("topic", ["faces"]))
