@@ -135,7 +135,7 @@ class Analyzer:
                 steady_expression=expression,
                 cluster=sighting.cluster,
                 pose=angles,
-                reliable=is_reliable(outline, box, angles, kernels.patches.sharpness(crop)),
+                reliable=is_reliable(sighting, width, height, angles, kernels.patches.sharpness(crop)),
             )
             faces.append(face)
         return faces, readings

@@ -26,6 +26,7 @@ _ARRAYS: dict[str, Any] = {
     "children": "<i4",
     "posteriors": "<f4",
 }
+_NUMBERS = ("face_px", "level_step", "n_root", "n_selectable", "busiest_share")
 _NETS = ("screen", "refine", "expression")
 
 
@@ -35,8 +36,8 @@ class Contents:
     labels: tuple[str, ...]
     cascade: Cascade
     framing: Framing
-    half_strength: float = 1.0
-    """Without a face net: the summed margin at which a group of windows is a face, with a score of one half."""
+    min_strength: float = 1.0
+    """The summed margin that a group of windows needs. Without a face net, this is a score of one half."""
     leaf_weight: float = 0.0
     """With an expression net: how much the leaf's log posterior adds to its logits."""
     face_net: FaceNetSettings | None = None
@@ -52,7 +53,7 @@ class Contents:
         )
         require(2 <= len(set(self.labels)) == len(self.labels) <= MAX_LABELS, f"it needs 2 to {MAX_LABELS} labels")
         require(self.cascade.posteriors.shape[1] == len(self.labels), "the posteriors do not match the labels")
-        require(0 < self.half_strength < 1e9 and 0 <= self.leaf_weight <= 10, "a weight is out of range")
+        require(0 < self.min_strength < 1e9 and 0 <= self.leaf_weight <= 10, "a weight is out of range")
         require(len({part is None for part in (self.face_net, self.screen, self.refine)}) == 1, "half a face net")
 
 
@@ -63,10 +64,10 @@ def pack(contents: Contents) -> bytes:
         "format": FORMAT,
         "name": contents.name,
         "labels": contents.labels,
-        "cascade": {"face_px": cascade.face_px, "n_root": cascade.n_root, "n_selectable": cascade.n_selectable},
+        "cascade": {name: getattr(cascade, name) for name in _NUMBERS},
         "shapes": {name: getattr(cascade, name).shape for name in _ARRAYS},
         "framing": asdict(contents.framing),
-        "half_strength": contents.half_strength,
+        "min_strength": contents.min_strength,
         "leaf_weight": contents.leaf_weight,
         "face_net": contents.face_net and asdict(contents.face_net),
         "nets": [name for name in _NETS if getattr(contents, name)],
@@ -103,7 +104,7 @@ def _read(archive: zipfile.ZipFile) -> Contents:
     manifest = json.loads(member("manifest.json"))
     require(manifest["format"] == FORMAT, f"its format is {manifest['format']!r}, and this release reads {FORMAT}")
     require(isinstance(manifest["labels"], list) and set(manifest["nets"]) <= set(_NETS), "its manifest is damaged")
-    arrays = {
+    arrays: dict[str, Any] = {
         name: np.frombuffer(member(f"{name}.bin"), dtype).reshape(manifest["shapes"][name])
         for name, dtype in _ARRAYS.items()
     }
@@ -112,7 +113,7 @@ def _read(archive: zipfile.ZipFile) -> Contents:
         labels=tuple(manifest["labels"]),
         cascade=Cascade(**manifest["cascade"], **arrays),
         framing=Framing(**manifest["framing"]),
-        half_strength=manifest["half_strength"],
+        min_strength=manifest["min_strength"],
         leaf_weight=manifest["leaf_weight"],
         face_net=None if manifest["face_net"] is None else FaceNetSettings(**manifest["face_net"]),
         **{name: member(f"{name}.onnx") for name in manifest["nets"]},

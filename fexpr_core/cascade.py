@@ -36,6 +36,8 @@ Integers = NDArray[np.int32]
 class Cascade:
     face_px: float
     """How tall a face is in the window."""
+    level_step: float
+    """How much smaller each level of the pyramid is. The stages have learnt faces up to half a step off in size."""
     trees: Records
     stages: Records
     n_root: int
@@ -48,6 +50,8 @@ class Cascade:
     """(n_states, 2): a later state, or ~cluster."""
     posteriors: NDArray[np.float32]
     """(n_clusters, n_labels)."""
+    busiest_share: float = 1.0
+    """At most this share of a level's windows goes on from the root, so that a busy texture cannot stall a frame."""
     runner: kernels.cascade.Runner = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -58,6 +62,8 @@ class Cascade:
 
     def _check_stages(self) -> None:
         require(WINDOW_PX / 2 <= self.face_px <= 2 * WINDOW_PX, f"face_px is {self.face_px}, far from the window's")
+        require(1.1 <= self.level_step <= 2, "level_step is not between 1.1 and 2")
+        require(0 < self.busiest_share <= 1, "busiest_share is not between 0 and 1")
         trees, stages = self._table("trees", TREE, 1), self._table("stages", STAGE, 1)
         require(len(trees) <= MAX_TREES, f"it has {len(trees)} trees; the limit is {MAX_TREES}")
         require((trees["cells"] < N_CELLS).all(), "a tree reads a cell outside its window")

@@ -7,7 +7,7 @@ import numpy as np
 from .face_net import FaceNet
 from .limits import MAX_FACES
 from .model import Model
-from .patches import SIZE, Pixels, Spots, X, Y, as_spots
+from .patches import CLUSTER, SCORE, SIZE, Pixels, Spots, X, Y, as_spots
 from .scanner import Scanner, default_min_face_px
 from .sighting import WIDTH_PER_HEIGHT, Sighting, distinct
 
@@ -17,7 +17,7 @@ SIZE_TOLERANCE = 0.8  # a box is an estimate, so a face of the smallest size may
 class Detector:
     def __init__(self, model: Model, min_face_px: float | None) -> None:
         self._face_net: FaceNet | None = model.face_net
-        self._half_strength = model.contents.half_strength
+        self._min_strength = model.contents.min_strength
         self._scanner = Scanner(model.contents.cascade)
         self._min_face_px = min_face_px
 
@@ -37,8 +37,9 @@ class Detector:
         """Every face in the picture, given some that are known to be there. Those learn their cluster anew."""
         smallest = self._smallest(octaves)
         candidates = self._scanner.candidates(octaves, smallest)
+        candidates = candidates[candidates[:, SCORE] >= self._min_strength]
         if self._face_net is None:
-            found, lowest = [self._unrefined(*spot) for spot in candidates.tolist()], 0.5
+            found, lowest = [self._unrefined(*spot) for spot in candidates.tolist()], 0.0
         else:
             found = self._face_net.refine(octaves, self._face_net.screen(octaves, _apart(candidates, known)))
             lowest = self._face_net.settings.find_score
@@ -60,7 +61,7 @@ class Detector:
         return self._min_face_px or default_min_face_px(*octaves[0].shape)
 
     def _unrefined(self, x: float, y: float, size: float, _: float, strength: float, cluster: float) -> Sighting:
-        return Sighting(x, y, size * WIDTH_PER_HEIGHT, size, strength / (strength + self._half_strength), int(cluster))
+        return Sighting(x, y, size * WIDTH_PER_HEIGHT, size, strength / (strength + self._min_strength), int(cluster))
 
 
 def _counts(face: Sighting, lowest_score: float, smallest_px: float, grey: Pixels) -> bool:
@@ -77,5 +78,5 @@ def _apart(candidates: Spots, known: list[Sighting]) -> Spots:
     on_face = (np.maximum(across, down) < 0.3 * faces[..., SIZE]) & (candidates[:, SIZE] < 1.6 * faces[..., SIZE])
     for face, best, seen in zip(known, on_face.argmax(1).tolist(), on_face.any(1).tolist()):
         if seen:
-            face.cluster = int(candidates[best, -1])
+            face.cluster = int(candidates[best, CLUSTER])
     return candidates[~on_face.any(0)]

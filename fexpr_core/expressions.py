@@ -74,7 +74,7 @@ class ExpressionReader:
     def clusters(self, crops: Pixels) -> list[int]:
         return route(self._cascade, self._framing.windows(crops, self._cascade.face_px))
 
-    def logits(self, crops: Pixels) -> NDArray[np.float32]:
+    def logits(self, crops: Pixels) -> NDArray[np.floating]:
         """(n_crops, n_labels), from crops of `side` pixels."""
         if self._net is not None and not self._leaf_weight:
             return self._net(crops)

@@ -2,7 +2,6 @@
 
 from math import atan2, cos, degrees, hypot, sin
 
-from .face import Box
 from .sighting import Sighting
 
 # The mean head, fitted to the training landmarks. The unit is the distance from the eyes' line to the mouth,
@@ -14,7 +13,8 @@ MIN_HEIGHT_PX = 32
 MAX_YAW = 50
 MAX_PITCH = 40
 MIN_SHARE_IN_PICTURE = 0.85
-MIN_SHARPNESS = 0.055
+MIN_LANDMARK_MARGIN = 0.15  # in face heights. The face net ends a box at the edge, so the box alone cannot tell.
+MIN_SHARPNESS = 0.165  # a blur that takes held-out faces under this costs about five points of accuracy
 
 
 def pose(face: Sighting) -> tuple[float, float, float] | None:
@@ -32,11 +32,16 @@ def pose(face: Sighting) -> tuple[float, float, float] | None:
     return round(degrees(yaw), 1), round(degrees(atan2(-down, NOSE_DEPTH * length)), 1), round(degrees(roll), 1)
 
 
-def is_reliable(face: Sighting, box: Box, angles: tuple[float, float, float] | None, sharpness: float) -> bool:
-    """box is the part of the face that is in the picture."""
+def is_reliable(
+    face: Sighting, width: int, height: int, angles: tuple[float, float, float] | None, sharpness: float
+) -> bool:
+    """width and height are the picture's."""
+    _, _, across, down = face.clipped(width, height)
+    margin = MIN_LANDMARK_MARGIN * face.height
     return (
         face.height >= MIN_HEIGHT_PX
-        and box[2] * box[3] >= MIN_SHARE_IN_PICTURE * face.width * face.height
+        and across * down >= MIN_SHARE_IN_PICTURE * face.width * face.height
+        and all(margin <= x <= width - margin and margin <= y <= height - margin for x, y in face.landmarks or ())
         and (angles is None or (abs(angles[0]) <= MAX_YAW and abs(angles[1]) <= MAX_PITCH))
         and sharpness >= MIN_SHARPNESS
     )

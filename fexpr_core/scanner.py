@@ -11,12 +11,9 @@ from .cascade import HIT, WINDOW_CELLS, Cascade, Integers, Records, locate
 from .patches import N_COLUMNS, Pixels, Spots, merge
 from .planes import FOOTPRINT_CELLS, Planes
 
-LEVEL_STEP = 1.25
 MARGIN_CELLS = 3  # how far a window may hang over the edge, to find a face that the edge cuts
 GROUP_OVERLAP = 0.4
-# Ordinary pictures stay far under these two; they keep a busy texture from stalling a frame.
-MAX_SURVIVING_SHARE = 0.08
-WINDOWS_PER_CANDIDATE = 200
+WINDOWS_PER_CANDIDATE = 200  # a limit for busy textures; a picture packed with faces stays under it
 
 
 class Level(NamedTuple):
@@ -65,9 +62,7 @@ class Scanner:
         kernels.spots.place(hits, *geometry, self._floor, spots)
         return spots
 
-    def levels(
-        self, octaves: list[Pixels], min_face_px: float, max_share: float = MAX_SURVIVING_SHARE
-    ) -> Iterator[tuple[Level, Pixels, Records]]:
+    def levels(self, octaves: list[Pixels], min_face_px: float) -> Iterator[tuple[Level, Pixels, Records]]:
         """Each level with its planes and the windows accepted there. The next level overwrites both."""
         if self._laid_out_for != (key := (*octaves[0].shape, min_face_px)):
             self._laid_out_for, self._levels = key, list(self._lay_out(octaves, min_face_px))
@@ -79,12 +74,12 @@ class Scanner:
             planes = self._planes.compute(scaled, MARGIN_CELLS, level.n_rows, level.pitch)
             grid = level.pitch, level.n_window_rows, level.n_window_columns
             hits = self._hits[: runner.root(planes, level.offsets, *grid, self._hits)]
-            if len(hits) > (limit := 100 + int(max_share * level.n_windows)):
+            if len(hits) > (limit := 100 + int(self._cascade.busiest_share * level.n_windows)):
                 hits = hits[np.sort(hits["score"].argsort(kind="stable")[-limit:])]
             yield level, planes, hits[: runner.finish(planes, level.offsets, hits)]
 
     def _lay_out(self, octaves: list[Pixels], min_face_px: float) -> Iterator[Level]:
-        face_height = min_face_px * LEVEL_STEP**0.5  # a level also finds faces half a step from its own size
+        face_height = min_face_px * self._cascade.level_step**0.5
         while True:
             shrink = face_height / self._cascade.face_px
             octave = min(max(int(np.log2(shrink)), 0), len(octaves) - 1)
@@ -105,4 +100,4 @@ class Scanner:
                 face_height=face_height,
                 offsets=locate(self._cascade.trees, n_rows * pitch, pitch),
             )
-            face_height *= LEVEL_STEP
+            face_height *= self._cascade.level_step

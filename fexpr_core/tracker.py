@@ -14,8 +14,8 @@ from .smoothing import Steadier
 # A look is a thumbnail of the head, too coarse to tell who it is. Two are compared by their correlation.
 LOOK_PX = 16
 LOOK_ZOOM = 1.3
-SAME_LOOK = 0.55  # after no time at all; less will do after a gap
-SAME_LOOK_AFTER_GAP = 0.45
+SAME_LOOK = 0.65  # after no time at all; less will do after a gap
+SAME_LOOK_AFTER_GAP = 0.5
 SURELY_SAME_LOOK = 0.85  # enough across a cut, or however far the face has jumped
 
 REACH = 0.7  # how far a face may be from where it was expected, in face heights

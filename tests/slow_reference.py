@@ -91,6 +91,7 @@ def random_cascade(random, n_labels=3):
     ]
     return Cascade(
         20.0,
+        1.25,
         trees,
         stages,
         n_root,

@@ -37,7 +37,7 @@ class Cache:
     redo: tuple[str, ...] = ()
 
     def step(self, name: str, inputs: tuple[object, ...], make: Callable[[Path], T]) -> T:
-        """make's result, from an earlier run if it had the same inputs. make may keep a checkpoint at the given path."""
+        """make's result, from an earlier run if it had the same inputs. make is given a path for a checkpoint."""
         path = self.folder / f"{name}-{hashlib.sha256(repr(inputs).encode()).hexdigest()[:12]}.step"
         if path.exists() and name not in self.redo:
             print(f"{name}: kept from an earlier run", file=sys.stderr)

@@ -1,6 +1,5 @@
 """The fexpr-train command. Each subcommand imports what it needs, so that --help is quick."""
 
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -85,8 +84,6 @@ def train(
         seed=recipe.seed if seed is None else seed,
         data=msgspec.structs.replace(recipe.data, pictures=pictures or recipe.data.pictures),
     )
-    if (recipe.face_net or recipe.expression_net) and not (find_spec("torch") and find_spec("onnx")):
-        raise TrainingError("this recipe trains a network, which needs torch and onnx: pip install '.[train]'")
     if out.exists() and out.stat().st_size and out.suffix != ".fexpr":
         raise click.UsageError(f"{out} exists and is not named like a bundle (.fexpr), so it is not replaced")
 

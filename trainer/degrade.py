@@ -7,14 +7,14 @@ from fexpr_core.patches import Pixels
 
 
 def degrade(patch: Pixels, random: np.random.Generator, face_px: float, severity: float = 1.0) -> Pixels:
-    """A changed copy of a grey patch that shows a face about face_px tall. severity scales how often each harm occurs."""
+    """A changed copy of a grey patch that shows a face about face_px tall. severity scales each harm's chance."""
     height, width = patch.shape
     blur, smear, side_light, dim, noise, codec = random.random(6) / severity
     values = patch.astype(np.float32)
     if blur < 0.2:
         values = cv2.GaussianBlur(values, (0, 0), random.uniform(0.3, 0.4 + face_px / 45))
     if smear < 0.05:
-        length = 1 + 2 * int(random.integers(1, 2 + face_px // 24))
+        length = 1 + 2 * int(random.integers(1, 2 + int(face_px / 24)))
         values = cv2.blur(values, (length, 1) if smear < 0.035 else (1, length))
     values = (values.clip(0) / 255) ** float(np.exp(random.normal(0, 0.25 * severity))) * 255
     if side_light < 0.3:

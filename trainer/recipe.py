@@ -22,7 +22,7 @@ Layers = Annotated[list[tuple[Annotated[int, Meta(ge=4, le=512)], Literal[1, 2]]
 STEPS = ("stages", "screen", "refine", "steering", "policy", "expression")
 
 
-class Section(msgspec.Struct, forbid_unknown_fields=True, frozen=True, kw_only=True):
+class Section(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     pass
 
 
@@ -51,6 +51,7 @@ class CascadeRecipe(Section):
     selectable: Sizes
     suffix: Sizes
     faces_lost: FacesLost
+    level_step: Annotated[float, Meta(ge=1.1, le=2)] = 1.25
     hardship: Share = 0.0
     effort: Annotated[float, Meta(ge=0.02, le=100)] = 1.0
 
@@ -93,6 +94,7 @@ class FaceNetRecipe(Section):
 
 class ThresholdRecipe(Section):
     false_boxes: Weight = 0.02
+    weak_lost: Share = 0.002
     screen_lost: Share = 0.005
     keep_score: Score = 0.5
 
@@ -107,12 +109,12 @@ class Recipe(Section):
     name: Annotated[str, Meta(pattern=r"\A[\w.-]{0,100}\Z")] = ""
     seed: Annotated[int, Meta(ge=0, le=2**31)] = 0
     base: str | None = None
-    data: DataRecipe = DataRecipe()
+    data: DataRecipe = msgspec.field(default_factory=DataRecipe)
     cascade: CascadeRecipe | None = None
     steering: SteeringRecipe | None = None
     policy: PolicyRecipe | None = None
     face_net: FaceNetRecipe | None = None
-    thresholds: ThresholdRecipe = ThresholdRecipe()
+    thresholds: ThresholdRecipe = msgspec.field(default_factory=ThresholdRecipe)
     expression_net: ExpressionRecipe | None = None
 
     def __post_init__(self) -> None:

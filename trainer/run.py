@@ -1,6 +1,7 @@
 """One training run: the steps in their order, each through the cache."""
 
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -18,12 +19,15 @@ from .data.crops import Crops, load_crops
 from .data.labels import read_votes
 from .data.scenes import Scenes, load_scenes
 from .degrade import jitter
+from .errors import TrainingError
 from .recipe import NetRecipe, Recipe
 from .stages.draft import Draft
 from .stages.face_stages import Survival, boost_face_stages
 from .stages.mdp import Indices
 from .stages.policy import Economy, learn_policy, relabel
 from .stages.steering import add_steering
+
+BUSIEST = 6  # how many times the usual share of windows may survive the root before the weakest are dropped
 
 
 @dataclass
@@ -43,6 +47,11 @@ class Run:
         """Reads and checks all the data, so that a fault in it is named before any training."""
         self.recipe, self.cache, self.findings = recipe, cache, Findings()
         self.base = None if recipe.base is None else Model.load(recipe.base)
+        net = recipe.expression_net
+        # A base without a network has only its clusters to fit, unless the recipe gives layers for a new one.
+        self._has_expression_net = net and (net.layers or (self.base and self.base.contents.expression))
+        if (recipe.face_net or self._has_expression_net) and not (find_spec("torch") and find_spec("onnx")):
+            raise TrainingError("this recipe trains a network, which needs the train extra: pip install '.[train]'")
         self.train, self.held = self._load_crops(data)
         self._crops_key = (
             recipe.seed,
@@ -61,8 +70,7 @@ class Run:
                 kept.cascade, kept.framing.windows(self.train.pixels, kept.cascade.face_px), self.train.shares
             )
             contents = replace(kept, name=self.recipe.name, labels=self.train.labels, cascade=cascade, expression=None)
-        net = self.recipe.expression_net
-        if net and (net.layers or (self.base and self.base.contents.expression)):
+        if self._has_expression_net:
             contents = self._with_expression_net(contents)
         return Model.from_bytes(pack(contents))
 
@@ -99,6 +107,8 @@ class Run:
             refine = self._face_net("refine", recipe.face_net.refine, N_REFINE_OUTPUTS, settings.zoom, draft)
             framing = tuning.fit_framing(FaceNet(settings, screen, refine), self.train.pixels)
         cascade = self._dtc(draft, framing, (fingerprint([draft.cascade().trees["cells"]]), stages_key))
+        if past_root := [step.windows for step in self.findings.survival if step.role == "root"]:
+            cascade = replace(cascade, busiest_share=min(round(0.02 + BUSIEST * past_root[-1], 3), 1))
         contents = Contents(
             recipe.name, self.train.labels, cascade, framing, face_net=settings, screen=screen, refine=refine
         )
@@ -110,9 +120,7 @@ class Run:
         def train(checkpoint: Path) -> bytes:
             from .nets.faces import train_face_net
 
-            # The root alone makes more mistakes to learn from, and of more kinds.
-            miner = (draft.only("root") if draft.having("root") else draft).cascade()
-            return train_face_net(recipe, n_outputs, zoom, miner, self.scenes, self.recipe.seed, checkpoint)
+            return train_face_net(recipe, n_outputs, zoom, draft.cascade(), self.scenes, self.recipe.seed, checkpoint)
 
         # The stages are left out of the key: a face net stays right when they change, and takes far longer to train.
         return self.cache.step(step, (recipe, zoom, self._scenes_key), train)

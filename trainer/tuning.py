@@ -8,9 +8,9 @@ from fexpr_core import Model
 from fexpr_core.bundle import Contents, pack
 from fexpr_core.detector import Detector
 from fexpr_core.expressions import Framing, centre
-from fexpr_core.face_net import FaceNet
+from fexpr_core.face_net import N_SCREEN_OUTPUTS, FaceNet
 from fexpr_core.network import Network
-from fexpr_core.patches import Pixels, as_spots, cut
+from fexpr_core.patches import SCORE, Pixels, Spots, as_spots, cut
 from fexpr_core.scanner import Scanner
 from fexpr_core.sighting import Sighting
 
@@ -34,14 +34,15 @@ def fit_framing(face_net: FaceNet, crops: Pixels) -> Framing:
 
 def set_thresholds(contents: Contents, recipe: ThresholdRecipe, held: Scenes) -> Contents:
     if contents.face_net is None:
-        scores = _false_scores(Model.from_bytes(pack(replace(contents, half_strength=1.0))), held.backgrounds)
+        scores = _false_scores(Model.from_bytes(pack(replace(contents, min_strength=1.0))), held.backgrounds)
         score = _allowing(recipe.false_boxes, scores, held.backgrounds, lowest=0.5)
-        return replace(contents, half_strength=round(score / (1 - score), 1))
-    screen_score = _screen_score(contents, recipe.screen_lost, held.portraits)
+        return replace(contents, min_strength=round(score / (1 - score), 1))
+    min_strength, screen_score = _floors(contents, recipe, held.portraits)
     loose = replace(
         contents.face_net, screen_score=screen_score, keep_score=recipe.keep_score, find_score=recipe.keep_score
     )
-    scores = _false_scores(Model.from_bytes(pack(replace(contents, face_net=loose))), held.backgrounds)
+    contents = replace(contents, min_strength=min_strength, face_net=loose)
+    scores = _false_scores(Model.from_bytes(pack(contents)), held.backgrounds)
     find_score = min(round(_allowing(recipe.false_boxes, scores, held.backgrounds, recipe.keep_score), 4), 0.9999)
     return replace(contents, face_net=replace(loose, find_score=max(find_score, recipe.keep_score)))
 
@@ -55,7 +56,7 @@ def detection_figures(model: Model, held: Scenes) -> tuple[float, float]:
     return float(np.mean(found)), len(_false_scores(model, held.backgrounds)) / _n_pictures(held.backgrounds)
 
 
-def _spots(faces: list[Sighting]) -> np.ndarray:
+def _spots(faces: list[Sighting]) -> Spots:
     return as_spots([face.spot() for face in faces])
 
 
@@ -76,13 +77,15 @@ def _allowing(false_boxes: float, scores: list[float], backgrounds: list[Scene],
     return scores[n_allowed] if n_allowed < len(scores) else lowest
 
 
-def _screen_score(contents: Contents, share_lost: float, portraits: list[Scene]) -> float:
-    """The score that all but share_lost of the faces that the cascade finds reach in the screening net."""
+def _floors(contents: Contents, recipe: ThresholdRecipe, portraits: list[Scene]) -> tuple[float, float]:
+    """The strength, and the screening net's score, that all but a few of the faces that the cascade finds reach."""
     assert contents.face_net and contents.screen
-    scanner, net, best = Scanner(contents.cascade), Network("the screening net", contents.screen, 4), []
+    scanner, net = Scanner(contents.cascade), Network("the screening net", contents.screen, N_SCREEN_OUTPUTS)
+    strengths, logits = [], []
     for scene in portraits:
         spots = scanner.candidates(scene.octaves, MIN_FACE_PX)
-        on_face = (scene.overlaps(spots)[:, np.isfinite(scene.points[:, 0, 0])] > 0.35).any(1)
-        if on_face.any():
-            best.append(net(cut(scene.octaves, spots[on_face], contents.face_net.zoom, net.side))[:, 0].max())
-    return round(float(np.clip(1 / (1 + np.exp(-np.quantile(best or [0], share_lost))), 0.001, 0.9)), 4)
+        if len(spots := spots[(scene.overlaps(spots)[:, np.isfinite(scene.points[:, 0, 0])] > 0.35).any(1)]):
+            strengths.append(spots[:, SCORE].max())
+            logits.append(net(cut(scene.octaves, spots, contents.face_net.zoom, net.side))[:, 0].max())
+    score = np.clip(1 / (1 + np.exp(-np.quantile(logits or [0], recipe.screen_lost))), 0.001, 0.9)
+    return round(float(np.quantile(strengths or [1], recipe.weak_lost))), round(float(score), 4)

@@ -62,7 +62,7 @@ def patterns(n: int, random: np.random.Generator) -> list[Scene]:
     for i in range(n):
         blocks = random.integers(0, 256, (int(random.integers(2, 120)),) * 2, np.uint8)
         if i % 4 == 0:
-            blocks = np.uint8(random.integers(0, 256, 2))[np.indices(blocks.shape).sum(0) % 2]
+            blocks = random.integers(0, 256, 2).astype(np.uint8)[np.indices(blocks.shape).sum(0) % 2]
         elif i % 4 > 1:
             blocks = blocks[:2, :2].copy()
         grey = cv2.resize(blocks, (240, 240), interpolation=int(random.choice([cv2.INTER_NEAREST, cv2.INTER_CUBIC])))

@@ -58,11 +58,11 @@ cdef int add_trees(
             top, low, high = trees[tree].thresholds[0], trees[tree].thresholds[1], trees[tree].thresholds[2]
             no, yes = trees[tree].leaves[0], trees[tree].leaves[2]
             no_flip, yes_flip = no ^ trees[tree].leaves[1], yes ^ trees[tree].leaves[3]
-            for i in range(BLOCK):
+            for i in range(BLOCK):  # vectorised
                 if_no = no ^ (no_flip & passes(planes[c + i], planes[d + i], low))
                 if_yes = yes ^ (yes_flip & passes(planes[e + i], planes[f + i], high))
                 sums[i] += if_no ^ ((if_no ^ if_yes) & passes(planes[a + i], planes[b + i], top))
-        for i in range(BLOCK):
+        for i in range(BLOCK):  # vectorised
             scores[i] += sums[i]
         first += BATCH
     return 0
@@ -131,7 +131,7 @@ cdef class Runner:
                         scores,
                     )
                     any_alive, lowest = 0, self.stages[stage].threshold
-                    for i in range(BLOCK):
+                    for i in range(BLOCK):  # vectorised
                         alive[i] &= -(scores[i] >= lowest)
                         any_alive |= alive[i]
                     if not any_alive:

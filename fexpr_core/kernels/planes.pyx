@@ -52,7 +52,7 @@ cdef int split(
     for row in range(corners.shape[1]):
         for half in range(2):
             source = min(max(2 * (row - margin) + half, 0), grey.shape[0] - 1)
-            for i in range(n_cells):
+            for i in range(n_cells):  # vectorised
                 corners[2 * half, row, margin + i] = grey[source, 2 * i]
                 corners[2 * half + 1, row, margin + i] = grey[source, 2 * i + 1]
             first, last = grey[source, 0], grey[source, 2 * n_cells - 1]
@@ -69,7 +69,7 @@ cdef int gradient(
     """Pool, in each cell, the gaps between four pairs of pixels."""
     cdef Py_ssize_t i, a = starts[0], b = starts[1], c = starts[2], d = starts[3]
     cdef Py_ssize_t to_a = ends[0], to_b = ends[1], to_c = ends[2], to_d = ends[3]
-    for i in range(n):
+    for i in range(n):  # vectorised
         out[at + i] = pooled(
             gap(corners[a + i], corners[to_a + i]),
             gap(corners[b + i], corners[to_b + i]),
@@ -83,7 +83,7 @@ cdef int widen(
     const uint8_t[::1] fine, Py_ssize_t start, Py_ssize_t pitch, uint8_t[::1] out, Py_ssize_t at, Py_ssize_t n
 ) except -1 nogil:
     cdef Py_ssize_t i
-    for i in range(n):
+    for i in range(n):  # vectorised
         out[at + i] = pooled(fine[start + i], fine[start + i + 1], fine[start + i + pitch], fine[start + i + pitch + 1])
     return 0
 
@@ -106,11 +106,11 @@ def compute(
     cdef Py_ssize_t a = 0, b = size, c = 2 * size, d = 3 * size, spare = 4 * size, wide = n - pitch - 1
     with nogil:
         split(grey, margin, corners)
-        for i in range(4 * size):
+        for i in range(4 * size):  # vectorised
             scratch[i] = tone(scratch[i])
-        for i in range(size):
+        for i in range(size):  # vectorised
             out[i] = mean(mean(scratch[a + i], scratch[b + i]), mean(scratch[c + i], scratch[d + i]))
-        for i in range(n):
+        for i in range(n):  # vectorised
             out[COARSE * size + i] = mean(mean(out[i], out[i + 1]), mean(out[i + pitch], out[i + pitch + 1]))
         gradient(scratch, [a, b, c, d], [b, a + 1, d, c + 1], out, FINE_ACROSS * size, n)
         widen(out, FINE_ACROSS * size, pitch, out, ACROSS * size, wide)

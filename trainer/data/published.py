@@ -31,7 +31,7 @@ FERPLUS_VOTES = {
 }
 SMALLEST_FACE_PX, LARGEST_FACE_PX = 36, 56
 SURROUNDINGS = 1.0  # the part of a photo that is kept reaches this many face heights from the face's centre
-BACKGROUND_AREA = 100_000
+BACKGROUND_AREA = 300_000
 
 
 def convert_ferplus(pixels_csv: Path, votes_csv: Path, data: Path) -> None:

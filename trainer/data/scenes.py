@@ -33,7 +33,8 @@ class Scene:
 
     def mirrored(self) -> "Scene":
         """For mining non-faces, so the points are dropped."""
-        boxes = self.boxes * np.float32([-1, 1, 1, 1]) + np.float32([self.grey.shape[1], 0, 0, 0])
+        boxes = self.boxes.copy()
+        boxes[:, 0] = self.grey.shape[1] - boxes[:, 0]
         return replace(self, grey=self.grey[:, ::-1].copy(), boxes=boxes, points=self.points * np.nan)
 
     def overlaps(self, spots: Spots) -> NDArray[np.float32]:
@@ -45,7 +46,7 @@ class Scene:
         return common / (size**2 + face_size**2 - common)
 
     def misses_faces(self, spots: Spots) -> NDArray[np.bool_]:
-        return (self.overlaps(spots) < 0.2).all(1)
+        return self.overlaps(spots).max(1, initial=0) < 0.2
 
 
 @dataclass(frozen=True)

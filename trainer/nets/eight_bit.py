@@ -21,7 +21,7 @@ MAX_WEIGHT = 63
 @torch.no_grad()
 def to_onnx(net: Chain, examples: Pixels) -> bytes:
     """examples, standardised, set the range of each layer's output."""
-    nodes, constants = [], []
+    nodes, constants = list[onnx.NodeProto](), list[onnx.TensorProto]()
 
     def constant(name: str, value: NDArray[Any] | np.generic) -> str:
         constants.append(numpy_helper.from_array(np.asarray(value), name))
@@ -37,8 +37,7 @@ def to_onnx(net: Chain, examples: Pixels) -> bytes:
     zero = constant("zero", np.uint8(0))  # with this as an output's zero point, saturation does the ReLU
     flow = node("Transpose", "patches", perm=[0, 3, 1, 2])
     for i, (block, outputs) in enumerate(zip(net.blocks, net.activations(examples))):
-        convolution = torch.nn.utils.fuse_conv_bn_eval(*list(block.children())[:2])  # type: ignore[arg-type]
-        assert convolution.bias is not None
+        convolution = torch.nn.utils.fuse_conv_bn_eval(*_parts(block))
         weights, bias = convolution.weight.numpy(), convolution.bias.numpy()
         weight_steps = np.maximum(abs(weights).max((1, 2, 3)) / MAX_WEIGHT, np.float32(1e-6))
         filters = (
@@ -75,9 +74,7 @@ def from_onnx(data: bytes, examples: Pixels, dropout: float = 0.0) -> Chain:
     net = Chain(2 * examples.shape[1], layers, len(arrays["head"]), dropout).eval()
     flow, step = net.entry(examples), arrays["step"]
     for i, block in enumerate(net.blocks):
-        convolution, norm = list(block.children())[:2]
-        assert isinstance(convolution, torch.nn.Conv2d) and isinstance(norm, torch.nn.BatchNorm2d)
-        assert norm.running_mean is not None and norm.running_var is not None
+        convolution, norm = _parts(block)
         weights = arrays[f"weights{i}"] * arrays[f"weight_steps{i}"][:, None, None, None]
         lengths = weights.flatten(1).norm(dim=1).clamp(1e-9)
         convolution.weight.copy_(weights / lengths[:, None, None, None])
@@ -90,3 +87,8 @@ def from_onnx(data: bytes, examples: Pixels, dropout: float = 0.0) -> Chain:
     net.head.weight.copy_(arrays["head"] / step)
     net.head.bias.copy_(arrays["head_bias"])
     return net
+
+
+def _parts(block: torch.nn.Module) -> tuple[Any, Any]:
+    convolution, norm, _ = block.children()
+    return convolution, norm

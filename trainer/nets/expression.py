@@ -16,7 +16,6 @@ from .chain import Chain
 from .eight_bit import from_onnx, to_onnx
 from .learning import learn
 
-
 DROPOUT = 0.2
 FINE_TUNING_PACE = 0.1
 

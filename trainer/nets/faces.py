@@ -12,7 +12,7 @@ from tqdm import tqdm
 from fexpr_core.cascade import Cascade
 from fexpr_core.face_net import N_REFINE_OUTPUTS
 from fexpr_core.network import Network
-from fexpr_core.patches import ROLL, SIZE, Pixels, Spots, cut, merge, standardise
+from fexpr_core.patches import ROLL, SIZE, Pixels, Spots, as_spots, cut, merge, standardise
 from fexpr_core.scanner import GROUP_OVERLAP, Scanner
 
 from ..data.scenes import Scene, Scenes
@@ -38,12 +38,11 @@ class NonFaces:
         scanner = Scanner(cascade)
         self._scenes: list[Scene] = []
         found: list[Spots] = []
-        backgrounds = scenes.backgrounds + patterns(len(scenes.backgrounds) // 30, random)
-        everything = backgrounds + [scene.mirrored() for scene in backgrounds] + scenes.portraits
+        everything = scenes.backgrounds + patterns(len(scenes.backgrounds) // 15, random) + scenes.portraits
         for scene in tqdm(everything, desc="non-faces", unit="picture", mininterval=2):
-            spots = merge(scanner.windows(scene.octaves, random.uniform(20, 26)), GROUP_OVERLAP, limit=100)
+            spots = merge(scanner.windows(scene.octaves, random.uniform(20, 26)), GROUP_OVERLAP, limit=300)
             # A track can also be left on any part of a picture, when its face goes.
-            anywhere = np.float32([[*random.uniform(0, scene.grey.shape[::-1]), random.uniform(24, 90), 0, 1, 0]])
+            anywhere = as_spots([[*random.uniform(0, scene.grey.shape[::-1]), random.uniform(24, 90), 0, 1, 0]])
             spots = np.vstack([spots, anywhere])
             found.append(spots[scene.misses_faces(spots)])
             self._scenes.append(scene)
@@ -68,7 +67,7 @@ class NonFaces:
     def patch(self, i: int, zoom: float, side: int, random: np.random.Generator) -> Pixels:
         spot = self._spots[i : i + 1].copy()
         across, down, scale, spot[0, ROLL] = random.normal(0, (0.05, 0.05, 0.08, 0.15))
-        spot[0, : SIZE + 1] += spot[0, SIZE] * np.float32([across, down, scale])
+        spot[0, : SIZE + 1] += spot[0, SIZE] * np.array([across, down, scale], np.float32)
         patch = cut(self._scenes[self._owners[i]].octaves, spot, zoom, side)[0]
         return patch[:, ::-1] if random.random() < 0.5 else patch
 

@@ -62,11 +62,12 @@ def _expressions(scores: Scores, labels: tuple[str, ...], findings: Findings) ->
     yield _table(["", *labels, "faces", "recall"], [[label, *row, n, recall] for label, row, n, recall in rows])
     yield "<h3>Calibration</h3><p>Accuracy (up) against confidence (across). On the line, they agree.</p>"
     dots = "".join(
-        f'<circle cx="{30 + 240 * sure:.1f}" cy="{250 - 240 * right:.1f}" r="{2 + 10 * share**0.5:.1f}" fill="#4670b8"/>'
+        f'<circle cx="{30 + 240 * sure:.1f}" cy="{250 - 240 * right:.1f}" r="{2 + 10 * share**0.5:.1f}"/>'
         for sure, right, share in scores.reliability
     )
     yield (
-        '<svg width="290" height="275" font-size="12"><path d="M30 10V250H270M30 250 270 10" fill="none" stroke="#8a94a6"/>'
+        '<svg width="290" height="275" font-size="12" fill="#4670b8">'
+        '<path d="M30 10V250H270M30 250 270 10" fill="none" stroke="#8a94a6"/>'
         f'<text x="16" y="266">0</text><text x="266" y="266">1</text><text x="16" y="14">1</text>{dots}</svg>'
     )
 

@@ -24,6 +24,7 @@ class Stage:
 @dataclass(frozen=True)
 class Draft:
     face_px: float
+    level_step: float
     stages: list[Stage] = field(default_factory=list)
     """The root's, then the selectable and steering ones, then the suffix."""
 
@@ -56,6 +57,7 @@ class Draft:
         n_root = max(len(self.having("root")), 1)  # the paper has no root of its own: its first stage serves
         return Cascade(
             self.face_px,
+            self.level_step,
             np.concatenate([stage.trees for stage in self.stages], dtype=self.stages[0].trees.dtype),
             np.array(table, STAGE),
             n_root,

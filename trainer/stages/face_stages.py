@@ -8,7 +8,6 @@ from tqdm import tqdm
 
 from fexpr_core.patches import as_spots, cut
 from fexpr_core.planes import PATCH_PX
-from fexpr_core.scanner import LEVEL_STEP
 
 from ..data.scenes import Scenes
 from ..recipe import CascadeRecipe
@@ -36,10 +35,10 @@ def boost_face_stages(recipe: CascadeRecipe, train: Scenes, held: Scenes, seed: 
     stumps = recipe.learner == "stumps"
     backgrounds = train.backgrounds + patterns(len(train.backgrounds) // 30, random)
     faces = _face_windows(recipe, portraits_of(train.portraits), random)
-    near_faces = _windows_near(portraits_of(held.portraits), recipe.face_px, random)
+    near_faces = _windows_near(recipe, portraits_of(held.portraits), random)
     alive = np.ones((len(near_faces) // WINDOWS_PER_FACE, WINDOWS_PER_FACE), bool)
 
-    draft, survival = Draft(recipe.face_px), list[Survival]()
+    draft, survival = Draft(recipe.face_px, recipe.level_step), list[Survival]()
     runs: dict[Role, list[int]] = {"root": recipe.root, "selectable": recipe.selectable, "suffix": recipe.suffix}
     plan = [(role, n_trees) for role, sizes in runs.items() for n_trees in sizes]
     non_faces, _ = mine(draft, backgrounds, recipe.n_non_faces, random)
@@ -73,7 +72,7 @@ def boost_face_stages(recipe: CascadeRecipe, train: Scenes, held: Scenes, seed: 
 
 def _face_windows(recipe: CascadeRecipe, portraits: list[Portrait], random: np.random.Generator) -> Samples:
     zoom = PATCH_PX / recipe.face_px
-    jitter = Jitter(shift=0.6 / recipe.face_px, scale=0.065, roll=0.17 * recipe.hardship)
+    jitter = Jitter(shift=0.6 / recipe.face_px, scale=0.29 * np.log(recipe.level_step), roll=0.17 * recipe.hardship)
     patches = np.zeros((recipe.n_faces, PATCH_PX, PATCH_PX), np.uint8)
     for i, chosen in enumerate(np.resize(random.permutation(len(portraits)), recipe.n_faces)):
         patch, _ = view(portraits[chosen], jitter, zoom, PATCH_PX, random)
@@ -81,14 +80,14 @@ def _face_windows(recipe: CascadeRecipe, portraits: list[Portrait], random: np.r
     return Samples.of_patches(patches)
 
 
-def _windows_near(portraits: list[Portrait], face_px: float, random: np.random.Generator) -> Samples:
+def _windows_near(recipe: CascadeRecipe, portraits: list[Portrait], random: np.random.Generator) -> Samples:
     """For each face, the windows that a scan would have nearest to it: 3 by 3, on each of two levels."""
     patches = []
     for scene, i in portraits:
         x, y, _, height = scene.boxes[i]
         spots = []
-        for size in height * LEVEL_STEP ** (random.random() - np.arange(2)):
-            across, down = (np.arange(3) - 1.5 + random.random((2, 1))) * 2 * size / face_px
+        for size in height * recipe.level_step ** (random.random() - np.arange(2)):
+            across, down = (np.arange(3) - 1.5 + random.random((2, 1))) * 2 * size / recipe.face_px
             spots += [(x + dx, y + dy, size, 0, 0, 0) for dx in across for dy in down]
-        patches.append(cut(scene.octaves, as_spots(spots), PATCH_PX / face_px, PATCH_PX))
+        patches.append(cut(scene.octaves, as_spots(spots), PATCH_PX / recipe.face_px, PATCH_PX))
     return Samples.of_patches(np.concatenate(patches))

@@ -24,8 +24,8 @@ def mine(draft: Draft, backgrounds: list[Scene], n_wanted: int, random: np.rando
         scene = _varied(backgrounds[i], random)
         # Take the same share everywhere, and one that spreads the samples over most of the pictures.
         share = n_wanted / len(backgrounds) * 1.5 / ((n_accepted + 1) / turn) if turn >= 10 else 0
-        smallest = draft.face_px * random.uniform(0.85, 1.3)
-        for level, planes, hits in scanner.levels(scene.octaves, smallest, max_share=1):
+        smallest = draft.face_px * draft.level_step ** random.uniform(-0.5, 1)
+        for level, planes, hits in scanner.levels(scene.octaves, smallest):
             n_accepted, n_seen = n_accepted + len(hits), n_seen + level.n_windows
             if share < 1 and len(hits):
                 hits = hits[random.choice(len(hits), random.binomial(len(hits), share), replace=False)]

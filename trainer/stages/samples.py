@@ -15,7 +15,7 @@ from fexpr_core.planes import FOOTPRINT_CELLS, N_PLANES, Planes
 def rows_at(planes: Pixels, n_rows: int, pitch: int, windows: NDArray[np.integer]) -> Pixels:
     """(n_windows, N_CELLS), from flat planes."""
     grid = planes[: N_PLANES * n_rows * pitch].reshape(N_PLANES, n_rows, pitch)
-    views = np.lib.stride_tricks.sliding_window_view(grid, (WINDOW_CELLS, WINDOW_CELLS), (1, 2))  # type: ignore[call-overload]
+    views = np.lib.stride_tricks.sliding_window_view(grid, (WINDOW_CELLS, WINDOW_CELLS), (1, 2))
     return views.transpose(1, 2, 0, 3, 4)[np.divmod(windows, pitch)].reshape(-1, N_CELLS)
 
 

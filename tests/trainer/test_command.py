@@ -1,0 +1,141 @@
+"""fexpr-train from end to end, on tiny recipes."""
+
+import re
+import shutil
+
+import numpy as np
+import pytest
+from fexpr_trainer.data.scenes import load_scenes
+from staging import centre, staged
+from training_data import DTC, NETS, PAPER, PEOPLE, crop_of, fexpr_train, needs_torch, save, write_data, write_labelled
+
+from fexpr_core import Analyzer, Model
+
+NO_TORCH = ("torch", "onnx")
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    return write_data(tmp_path_factory.mktemp("data"))
+
+
+def train(recipe, data, out, *options, **how):
+    out.with_suffix(".toml").write_text(recipe)
+    return fexpr_train(out.with_suffix(".toml"), "--data", data, "--out", out, *options, **how)
+
+
+def share_right(model, names=PEOPLE):
+    analyzer, random = Analyzer(model), np.random.default_rng(99)
+    answers = [analyzer.classify(crop_of(i % 2, random)) for i in range(40)]
+    return np.mean([max(odds, key=odds.get) == names[i % 2] for i, odds in enumerate(answers)])
+
+
+@pytest.mark.parametrize("recipe", [PAPER, DTC, pytest.param(NETS, marks=needs_torch)], ids=["paper", "dtc", "nets"])
+def test_a_recipe_makes_a_bundle_that_works(data, tmp_path, recipe):
+    out = tmp_path / "model.fexpr"
+    result = train(recipe, data, out, without=() if recipe is NETS else NO_TORCH)
+    faces = Analyzer(out).image(staged((0, 110, 90, 70), size=(240, 200)))
+    assert centre(max(faces, key=lambda face: face.score)) == pytest.approx((110, 90), abs=15)
+    assert share_right(out) >= (0.6 if recipe is PAPER else 0.8) and "accuracy" in result.stdout
+    page = (tmp_path / "model.fexpr.html").read_text("utf-8")
+    assert all(title in page for title in ("Confusion matrix", "Calibration", "Survivors by stage", "<svg"))
+
+
+def test_a_seed_repeats_and_steps_are_kept(data, tmp_path):
+    first, second = tmp_path / "first.fexpr", tmp_path / "second.fexpr"
+    train(DTC, data, first)
+    assert "kept from" not in train(DTC, data, second).stderr and first.read_bytes() == second.read_bytes()
+    kept = re.compile(r"(\w+): kept from")
+    assert kept.findall(train(DTC, data, second, "--redo", "policy").stderr) == ["stages", "steering"]
+    assert kept.findall(train(DTC.replace("n_trees = 10", "n_trees = 9"), data, second).stderr) == ["stages"]
+    assert not kept.findall(train(DTC, data, second, "--seed", 1).stderr) and first.read_bytes() != second.read_bytes()
+
+
+@needs_torch
+def test_own_labels_from_photos(tmp_path):
+    random, names = np.random.default_rng(0), ("<b>froh</b>", "=ernst, sehr")
+    rows = ["file,label", f'wall.jpg,"{names[0]}"', f'both.jpg,"{names[0]}"']
+    save(tmp_path / "wall.jpg", staged())
+    save(tmp_path / "both.jpg", staged((0, 150, 200, 120), (1, 450, 200, 120)))
+    for i in range(24):
+        save(tmp_path / f"{i}.jpg", staged((i % 2, *random.uniform((200, 150, 80, -10), (400, 300, 160, 10)))))
+        rows.append(f'{i}.jpg,"{names[i % 2]}"')
+    (tmp_path / "labels.csv").write_text("\n".join(rows))
+    out = tmp_path / "mine.fexpr"
+    notes = fexpr_train("expressions", "--data", tmp_path / "labels.csv", "--out", out).stderr
+    assert "wall.jpg (no face)" in notes and "both.jpg (several faces)" in notes
+
+    model, frame = Model.load(out), staged((0, 150, 200, 120), (1, 450, 200, 120))
+    mine, shipped = (sorted(Analyzer(each).image(frame), key=centre) for each in (model, "default"))
+    assert model.id.startswith("mine@") and tuple(face.expression for face in mine) == names
+    assert [face.box for face in mine] == [face.box for face in shipped]
+    assert "<b>" not in (tmp_path / "mine.fexpr.html").read_text("utf-8")
+
+
+def test_own_labels_on_a_bundle_without_a_network(data, tmp_path):
+    out = tmp_path / "mine.fexpr"
+    fexpr_train("expressions", "--base", "dtc", "--data", data / "labelled", "--out", out, without=NO_TORCH)
+    assert share_right(out) >= 0.9
+
+
+def test_faults_are_named_before_training_and_the_old_bundle_stays(data, tmp_path):
+    mine, out = write_labelled(tmp_path / "mine", 5), tmp_path / "old.fexpr"
+    out.write_bytes(b"old")
+
+    def refusal(*options, **how):
+        return fexpr_train("expressions", "--data", mine, "--out", out, *options, status=1, **how).stderr
+
+    assert "[train]" in refusal(without=NO_TORCH)
+    (mine / "bored").mkdir()
+    assert re.search("no pictures in .*bored", refusal("--base", "dtc"))
+    shutil.copy(mine / "serious/0.png", mine / "bored")
+    assert "bored has 1" in refusal("--base", "dtc")
+    (mine / "serious/3.png").write_text("not a picture")
+    assert re.search(r"cannot read .*serious.3\.png", refusal("--base", "dtc"))
+    assert "default, dtc, expressions, paper" in fexpr_train("defualt", "--data", data, "--out", out, status=1).stderr
+    assert out.read_bytes() == b"old" and sorted(path.name for path in tmp_path.iterdir()) == ["mine", "old.fexpr"]
+
+
+@pytest.mark.parametrize("model", ["default", "dtc"])
+def test_evaluate_and_inspect(tmp_path, model):
+    right = write_labelled(tmp_path / "right", 10, names=("happy",))
+    wrong = write_labelled(tmp_path / "wrong", 10, names=("sad",))
+    outputs = [fexpr_train("evaluate", model, "--data", folder).stdout for folder in (right, wrong)]
+    assert [float(re.search(r"accuracy +(\S+)", text)[1]) > 0.5 for text in outputs] == [True, False]
+
+    assert Model.load(model).id in fexpr_train("inspect", model, "--tree", tmp_path / "tree.svg").stdout
+    assert (tmp_path / "tree.svg").read_text("utf-8").startswith("<svg")
+    save(tmp_path / "face.png", staged((0, 320, 240, 150)))
+    lines = fexpr_train("inspect", model, "--trace", tmp_path / "face.png").stdout.splitlines()
+    (face,) = Analyzer(model).image(staged((0, 320, 240, 150)))
+    assert "gives SCO" in lines[1] and lines[-1].startswith(f"cluster {face.cluster}:")
+
+
+def test_published_sets_become_what_the_recipes_read(tmp_path):
+    shades = [("Training", 1), ("Training", 2), ("PublicTest", 2), ("PublicTest", 3), ("PrivateTest", 4)]
+    (tmp_path / "pixels.csv").write_text(
+        "emotion,pixels,Usage\n" + "".join(f"0,{' '.join([str(shade)] * 2304)},{part}\n" for part, shade in shades)
+    )
+    (tmp_path / "votes.csv").write_text(
+        "Usage,Image name,neutral,happiness,surprise,sadness,anger,disgust,fear,contempt,unknown,NF\n"
+        + "".join(f"{part},fer.png,{shade},{10 - shade},0,0,0,0,0,0,0,0\n" for part, shade in shades)
+    )
+    fexpr_train("add-ferplus", tmp_path / "pixels.csv", tmp_path / "votes.csv", "--data", data := tmp_path / "data")
+    assert (data / "ferplus/validation.csv").read_text().splitlines()[1:] == [
+        "validation/00000.png,3,7,0,0,0,0,0,0,0,0"
+    ]
+
+    listing = []
+    for i in range(50):
+        save(tmp_path / f"images/event/{i}.jpg", staged((i % 2, 150 + i, 120, 100), size=(320, 240)))
+        listing += [f"event/{i}.jpg", "2", f"{111 + i} 70 78 100 0 0 0 0 0 0 ", "5 5 4 4 2 0 0 0 0 0 "]
+    save(tmp_path / "images/event/none.jpg", staged())
+    (tmp_path / "boxes.txt").write_text("\n".join([*listing, "event/none.jpg", "0", "0 0 0 0 0 0 0 0 0 0 "]))
+    fexpr_train("add-photos", tmp_path / "images", "--wider", tmp_path / "boxes.txt", "--data", data)
+    fexpr_train("add-photos", tmp_path / "images/event", "--data", data)
+    parts = load_scenes(data / "faces", data / "backgrounds")
+    portraits = parts[0].portraits + parts[1].portraits
+    assert len(portraits) == 100 and len(parts[0].backgrounds + parts[1].backgrounds) == 52
+    for scene in portraits:
+        assert scene.boxes[0] == pytest.approx((56, 56, 43, 56), abs=6)
+        assert scene.points[0].mean(0) == pytest.approx((56, 60), abs=6)

@@ -1,0 +1,86 @@
+"""Label files and recipes as people save them."""
+
+import numpy as np
+import pytest
+from fexpr_trainer.data.labels import read_votes
+from fexpr_trainer.errors import TrainingError
+from fexpr_trainer.recipe import load_recipe, shipped_recipes
+
+CLEAN = "file,label\na/1.png,glad\n2.png,müde\n3.png,glad\n"
+SAVED = {
+    "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "a title and empty rows": "My study,\n,\n" + CLEAN.replace("2.png", ",\n\n2.png") + ",\n",
+    "spaces and quotes": 'File , Label\n"a/1.png", "glad"\n2.png , müde\n3.png,glad ',
+    "backslashes and case": CLEAN.replace("a/", "a\\").replace("3.png,glad", "3.png,GLAD"),
+    "more columns": "n,label,file,\n1,glad,a/1.png,\n2,müde,2.png,\n3,glad,3.png,\n",
+    "votes": "file,glad,müde,unknown\na/1.png,10,,0\n2.png,0,2.0,0\n3.png,1,0,\n4.png,1,0,9\n",
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_each_way_of_saving_gives_the_same_labels(tmp_path, form):
+    (tmp_path / "labels.csv").write_bytes(SAVED[form].encode())
+    votes = read_votes(tmp_path)
+    assert votes.files == [tmp_path / name for name in ("a/1.png", "2.png", "3.png")]
+    assert votes.labels == ("glad", "müde") and votes.shares.tolist() == [[1, 0], [0, 1], [1, 0]]
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (CLEAN.encode("cp1252"), "CSV UTF-8"),
+        (CLEAN.encode("utf-16"), "CSV UTF-8"),
+        (b"", "no header"),
+        (b"file,label\n", "no rows"),
+        (b"file,label\n1.png,a\n2.png,\n", "no label in .*line 3"),
+        (b"file,label\n1.png,a\n2.png,b,c\n", "line 3 has more cells"),
+        (b"file,label\n1.png,a\n2.png,a\n", "1 labels"),
+        (b"file,a,A\n1.png,1,2\n", "same name"),
+        (b"file;a;b\n1.png;0,5;1\n", "line 2: a is '0,5'"),
+        (b"file,mood\n1.png,glad\n", "`label` column"),
+        (b"file,a,b\n1.png,0,0\n", "no votes"),
+    ],
+)
+def test_a_fault_is_named(tmp_path, data, cause):
+    (tmp_path / "labels.csv").write_bytes(data)
+    with pytest.raises(TrainingError, match=cause):
+        read_votes(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [("n_faces", "n_facse", "n_facse"), ("depth = 3", "depth = 0", "policy.depth"), ("[policy]", "[policy", "line")],
+)
+def test_a_fault_in_a_recipe_is_named(tmp_path, old, new, cause):
+    (tmp_path / "mine.toml").write_text(shipped_recipes()["paper"].read_text("utf-8").replace(old, new), "utf-8-sig")
+    with pytest.raises(TrainingError, match=cause):
+        load_recipe(str(tmp_path / "mine.toml"))
+
+
+def test_the_shipped_recipes_load():
+    assert {name: load_recipe(name).name for name in shipped_recipes()} == {
+        "default": "default",
+        "dtc": "dtc",
+        "expressions": "",
+        "paper": "paper",
+    }
+
+
+def test_fuzz(tmp_path, n_fuzz_cases):
+    random, path, n_read = np.random.default_rng(0), tmp_path / "file", 0
+    pieces = [*(bytes([byte]) for byte in b',;\t\n\r"\0\\/-.=[]{}9\xff'), b"", b"1e999", b"nan", b"file", b"label"]
+    seeds = [(text.encode(), read_votes) for text in SAVED.values()]
+    seeds += [(recipe.read_bytes(), lambda path: load_recipe(str(path))) for recipe in shipped_recipes().values()]
+    for _ in range(5 * n_fuzz_cases):
+        data, read = seeds[random.integers(len(seeds))]
+        for at in random.integers(len(data), size=random.integers(1, 4)):
+            data = data[:at] + pieces[random.integers(len(pieces))] + data[at + random.integers(3) :]
+        path.write_bytes(data)
+        try:
+            read(path)
+            n_read += 1
+        except TrainingError:
+            pass
+    assert 0 < n_read < 5 * n_fuzz_cases
