@@ -8,7 +8,7 @@ import click
 
 from fexpr_stream.errors import BAD_USAGE, UserError
 from fexpr_stream.live import options
-from fexpr_stream.outputs.options import output_options
+from fexpr_stream.output_settings import output_options
 from fexpr_stream.urls import hide_urls
 
 _SUBCOMMANDS = {

@@ -12,7 +12,7 @@ from urllib.parse import quote
 import msgspec
 
 from fexpr_stream.errors import BAD_USAGE, UserError
-from fexpr_stream.outputs.options import OutputSettings
+from fexpr_stream.output_settings import OutputSettings
 from fexpr_stream.settings import CaptureSettings, ResultSettings, SourceSettings, Treatment, WorkerSettings
 from fexpr_stream.urls import is_url
 

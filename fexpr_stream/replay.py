@@ -17,7 +17,7 @@ from fexpr_stream.live.meter import Meter
 from fexpr_stream.live.options import results_options
 from fexpr_stream.live.publisher import Publisher
 from fexpr_stream.live.service import run_publisher
-from fexpr_stream.outputs.options import output_options
+from fexpr_stream.output_settings import output_options
 from fexpr_stream.recording import read_jsonl
 from fexpr_stream.records import Record, SourceStatus, make_status
 

@@ -21,7 +21,7 @@ from fexpr_stream.live.lifeline import MARK
 from fexpr_stream.live.plans import OutputsPlan
 from fexpr_stream.live.publisher import Publisher
 from fexpr_stream.live.transport import Endpoint
-from fexpr_stream.outputs.options import OutputSettings
+from fexpr_stream.output_settings import OutputSettings
 from fexpr_stream.records import make_record, make_status
 
 

@@ -7,7 +7,7 @@ import click
 
 from fexpr_stream.configuration import load_settings
 from fexpr_stream.errors import BAD_USAGE, UserError
-from fexpr_stream.outputs.options import output_options
+from fexpr_stream.output_settings import output_options
 from fexpr_stream.settings import check_address
 
 from . import options

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from fexpr_stream.outputs.options import OutputSettings
+from fexpr_stream.output_settings import OutputSettings
 from fexpr_stream.settings import CaptureSettings, WorkerSettings
 
 from .transport import Endpoint

@@ -10,7 +10,7 @@ import zmq
 
 from fexpr_stream.cores import n_cores
 from fexpr_stream.errors import BAD_USAGE, UserError
-from fexpr_stream.outputs.options import OutputSettings
+from fexpr_stream.output_settings import OutputSettings
 from fexpr_stream.records import topic, unpack
 from fexpr_stream.settings import CaptureSettings, ResultSettings, WorkerSettings
 

@@ -12,9 +12,9 @@ from urllib.parse import quote
 
 from fexpr_stream.errors import UserError
 from fexpr_stream.events import EventFinder
+from fexpr_stream.output_settings import host_and_port
 from fexpr_stream.records import End, Event, FaceRecord, Record, Status
 
-from .options import host_and_port
 from .output import Output
 
 _BUNDLE_FOR_NOW = b"#bundle\0" + struct.pack(">Q", 1)

@@ -13,10 +13,10 @@ from aiohttp.typedefs import Handler
 
 from fexpr_stream.errors import UserError
 from fexpr_stream.live.plans import OutputsPlan
+from fexpr_stream.output_settings import DEFAULT_PREVIEW_PORT, host_and_port
 
 from .access import Gate
 from .health import Health
-from .options import DEFAULT_PREVIEW_PORT, host_and_port
 from .output import Output
 from .picture_token import Launcher, read_token, token_path
 from .pictures import Pictures
