@@ -1,6 +1,8 @@
 """Failures that the user can put right. The command shows them as one line, with no traceback."""
 
+import functools
 import importlib
+import logging
 from types import ModuleType
 
 FAILED = 1
@@ -13,6 +15,12 @@ class UserError(Exception):
     def __init__(self, message: str, status: int = FAILED) -> None:
         super().__init__(message)
         self.status = status
+
+
+@functools.lru_cache(1024)
+def warn_once(line: str) -> None:
+    """For a trouble that comes back with every frame or every loop."""
+    logging.getLogger(__name__).warning("%s", line)
 
 
 def require_extra(module: str, extra: str) -> ModuleType:

@@ -33,9 +33,10 @@ class ModelWatch:
         try:
             self._keep(Model.load(name_or_path))
         except BundleError as error:
-            if not self._last_good.exists():
+            try:
+                self.model: Model = Model.load(self._last_good)
+            except BundleError:
                 raise UserError(str(error)) from None
-            self.model: Model = Model.load(self._last_good)
             self._refuse(error)
         threading.Thread(target=self._watch, daemon=True).start()
 

@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 import zmq
 
-from fexpr_core import Analyzer
+from fexpr_core import Analyzer, PictureError
+from fexpr_stream.errors import warn_once
 from fexpr_stream.records import make_record
 from fexpr_stream.settings import MAX_SOURCES
 
@@ -110,9 +111,13 @@ class Worker:
         return analyzer
 
     def _analyse(self, analyzer: Analyzer, frame: wire.Frame, pixels: memoryview) -> int | None:
-        """Returns the number of tracks, or None if the hub could not be given the record."""
+        """Returns the number of tracks, or None if the frame is dropped."""
         started_s = time.perf_counter()
-        faces = analyzer.frame(np.frombuffer(pixels, np.uint8).reshape(frame.height, frame.width), frame.time)
+        try:
+            faces = analyzer.frame(np.frombuffer(pixels, np.uint8).reshape(frame.height, frame.width), frame.time)
+        except PictureError as error:
+            warn_once(f"{frame.source}: dropping frames: {error}")
+            return None
         record = make_record(
             faces,
             source=frame.source,

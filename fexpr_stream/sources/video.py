@@ -1,6 +1,5 @@
 """Files and network streams, each at its own pace and never far behind it."""
 
-import functools
 import itertools
 import logging
 import math
@@ -10,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fexpr_stream.cores import n_cores
+from fexpr_stream.errors import warn_once
 from fexpr_stream.media import MediaError, Reader
 from fexpr_stream.settings import Treatment
 
@@ -49,15 +49,10 @@ def video_shots(name: str, location: Path | str, treatment: Treatment, go: threa
             if not recorded:
                 raise SourceError("the stream ended")
             for warning in reader.warnings:
-                _warn_once(name, warning)
+                warn_once(f"{name}: {warning}")
             time.sleep(reader.frame_interval_s)
     except MediaError as error:
         raise SourceError(str(error)) from None
-
-
-@functools.lru_cache(1024)
-def _warn_once(name: str, warning: str) -> None:
-    log.warning("%s: %s", name, warning)
 
 
 class _Pace:

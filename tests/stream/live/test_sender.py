@@ -63,6 +63,17 @@ def test_the_largest_frames_go_through(service):
             assert (record["height"], record["width"]) == shape[:2]
 
 
+def test_a_frame_that_the_analyzer_refuses_is_dropped_and_explained_once(monkeypatch):
+    with Service("--min-face", 12) as service, FrameSender("huge", timeout_s=60) as sender:
+        monkeypatch.setattr(tempfile, "tempdir", str(service.folder))
+        for count in (1, 2):
+            sender.send(np.zeros((6000, 6000), np.uint8))
+            service.receive("status", lambda status, n=count: status["sources"].get("huge", {}).get("dropped") == n)
+        assert analysed(service, sender, demo_frame(0), 0)["frame"] == 2
+        assert service.stderr().count("huge: dropping frames") == 1
+        assert "starting another" not in service.stderr()
+
+
 def test_a_watched_source_gives_colour_pictures_of_analysed_frames_and_results_never_do(service):
     [folder] = service.folder.glob("fexpr-stream-*")
     with zmq.Context.instance().socket(zmq.SUB) as viewer:
