@@ -12,13 +12,13 @@ from .detector import Detector
 from .errors import PictureError
 from .expressions import fit_crop
 from .face import Box, Face
+from .follower import Follower
 from .limits import DEFAULT_SMOOTHING_S, MAX_FACES, MAX_SIDE_PX, SMALLEST_MIN_FACE_PX
 from .model import Model
 from .patches import Pixels
-from .picture import to_grey, to_octaves
+from .picture import Canvas, check, to_octaves
 from .reliability import is_reliable, pose
-from .schedule import Schedule
-from .sighting import Sighting, distinct
+from .sighting import Sighting
 from .smoothing import Steadier
 from .tracker import Tracker
 
@@ -43,7 +43,7 @@ class Analyzer:
         if not smoothing_s >= 0:
             raise ValueError(f"smoothing_s must be 0 or more seconds, not {smoothing_s}")
         self._min_face_px, self._smoothing_s = min_face_px, smoothing_s
-        self._tracker, self._schedule = Tracker(), Schedule()
+        self._tracker, self._follower, self._canvas = Tracker(), Follower(), Canvas()
         self._use(model)
 
     @property
@@ -66,24 +66,21 @@ class Analyzer:
 
     def image(self, pixels: Pixels, boxes: Boxes | None = None) -> list[Face]:
         """The faces in one picture: uint8, grey, BGR or BGRA. boxes (x, y, width, height) take the search's place."""
-        octaves = to_octaves(to_grey(pixels))
+        check(pixels)
+        octaves = self._canvas.draw(pixels)
         if boxes is None:
             return self._read(octaves, self._detector.search(octaves, []))[0]
-        given = _checked(boxes, octaves[0])
+        given = _checked(boxes, pixels)
         return self._read(octaves, self._detector.describe(octaves, given), given)[0]
 
     def frame(self, pixels: Pixels, time_s: float, boxes: Boxes | None = None) -> list[Face]:
         """The faces in the next frame of a video, with their tracks. time_s is the frame's own time."""
         if not isfinite(time_s := float(time_s)):
             raise ValueError(f"time_s must be a number of seconds, not {time_s}")
-        octaves = to_octaves(to_grey(pixels))
-        given = None if boxes is None else _checked(boxes, octaves[0])
-        after_cut, search_due = self._schedule.next_frame(octaves, time_s)
-        self._tracker.expire(time_s)
-        if given is None:
-            sightings = self._find(octaves, time_s, search_due)
-        else:
-            sightings = self._detector.describe(octaves, given)
+        check(pixels)
+        given = None if boxes is None else _checked(boxes, pixels)
+        alive = self._tracker.expire(time_s)
+        octaves, sightings, after_cut = self._follower.next_frame(self._detector, pixels, time_s, alive, given)
         tracks = self._tracker.update(octaves, sightings, time_s, after_cut)
         faces, readings = self._read(octaves, sightings, given)
         for face, track, probabilities in zip(faces, tracks, readings):
@@ -94,22 +91,12 @@ class Analyzer:
     def classify(self, face_crop: Pixels) -> dict[str, float]:
         """Each label's probability, for a crop that is framed as FER2013's are: from the brows to the chin."""
         reader = self._model.expressions
-        crop = fit_crop(to_grey(face_crop), reader.side)
+        crop = fit_crop(to_octaves(face_crop)[0], reader.side)
         return dict(zip(self._model.labels, reader.read(crop[None])[0]))
 
     def _use(self, model: ModelSource) -> None:
         self._model = model if isinstance(model, Model) else Model.load(model)
         self._detector = Detector(self._model, self._min_face_px)
-
-    def _find(self, octaves: list[Pixels], time_s: float, search_due: bool) -> list[Sighting]:
-        tracks = self._tracker.tracks
-        followed = self._detector.follow(octaves, [track.expected(time_s) for track in tracks])
-        known = distinct([face for face in followed if face])
-        just_lost = any(track.visible and not face for track, face in zip(tracks, followed))
-        if self._detector.can_follow and not (search_due or just_lost):
-            return known
-        self._schedule.searched()
-        return self._detector.search(octaves, known)
 
     def _read(
         self, octaves: list[Pixels], sightings: list[Sighting], given: list[Sighting] | None = None
@@ -148,7 +135,7 @@ def _rounded(box: Box) -> Box:
     return left, top, round((x + width) * 4) / 4 - left, round((y + height) * 4) / 4 - top
 
 
-def _checked(boxes: Boxes, grey: Pixels) -> list[Sighting]:
+def _checked(boxes: Boxes, pixels: Pixels) -> list[Sighting]:
     try:
         table = np.array(list(boxes), float)
         table = table.reshape(len(table), 4)
@@ -156,7 +143,7 @@ def _checked(boxes: Boxes, grey: Pixels) -> list[Sighting]:
         raise PictureError("boxes must be a list of (x, y, width, height)") from None
     if len(table) > MAX_FACES:
         raise PictureError(f"there are {len(table)} boxes; the limit is {MAX_FACES}")
-    height, width = grey.shape
+    height, width = pixels.shape[:2]
     for x, y, across, down in table.tolist():
         sized = 1 <= across <= 2 * MAX_SIDE_PX and 1 <= down <= 2 * MAX_SIDE_PX
         if not (sized and -across < x < width and -down < y < height):

@@ -26,22 +26,25 @@ class Detector:
         return self._face_net is not None
 
     def follow(self, octaves: list[Pixels], expected: list[tuple[float, ...]]) -> list[Sighting | None]:
-        """For each spot where a track expects its face, that face, if it is there."""
+        """For each spot where a track expects its face, that face, if it may be there."""
         if self._face_net is None or not expected:
             return [None] * len(expected)
-        sightings = self._face_net.refine(octaves, as_spots(expected))
-        lowest, smallest = self._face_net.settings.keep_score, self._smallest(octaves) * SIZE_TOLERANCE**2
-        return [face if _counts(face, lowest, smallest, octaves[0]) else None for face in sightings]
+        settings, smallest = self._face_net.settings, self.smallest(octaves) * SIZE_TOLERANCE**2
+        faces = self._face_net.refine(octaves, as_spots(expected))
+        for face in faces:
+            face.doubtful = face.score < settings.find_score
+        return [face if _counts(face, settings.keep_score, smallest, octaves[0]) else None for face in faces]
 
     def search(self, octaves: list[Pixels], known: list[Sighting]) -> list[Sighting]:
         """Every face in the picture, given some that are known to be there. Those learn their cluster anew."""
-        smallest = self._smallest(octaves)
+        smallest = self.smallest(octaves)
         candidates = self._scanner.candidates(octaves, smallest)
         candidates = candidates[candidates[:, SCORE] >= self._min_strength]
         if self._face_net is None:
             found, lowest = [self._unrefined(*spot) for spot in candidates.tolist()], 0.0
         else:
-            found = self._face_net.refine(octaves, self._face_net.screen(octaves, _apart(candidates, known)))
+            spots = self._face_net.screen(octaves, _apart(candidates, known))
+            found = self._face_net.refine(octaves, _apart(spots[spots[:, SIZE] >= smallest * SIZE_TOLERANCE], known))
             lowest = self._face_net.settings.find_score
         found = [face for face in found if _counts(face, lowest, smallest * SIZE_TOLERANCE, octaves[0])]
         return distinct(known + found)[:MAX_FACES]
@@ -57,7 +60,7 @@ class Detector:
             for face, seen in zip(given, refined)
         ]
 
-    def _smallest(self, octaves: list[Pixels]) -> float:
+    def smallest(self, octaves: list[Pixels]) -> float:
         return self._min_face_px or default_min_face_px(*octaves[0].shape)
 
     def _unrefined(self, x: float, y: float, size: float, _: float, strength: float, cluster: float) -> Sighting:

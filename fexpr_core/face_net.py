@@ -1,7 +1,7 @@
 """The two looks that follow the cascade: a quick one at every candidate, and a close one at the few that pass."""
 
 from dataclasses import dataclass
-from math import exp, hypot, log
+from math import cos, exp, hypot, log, sin
 
 import numpy as np
 
@@ -15,7 +15,7 @@ N_SCREEN_OUTPUTS = 4  # logit, x, y, log height
 N_REFINE_OUTPUTS = 15  # those, log width, then x and y of each landmark
 
 SURE_LOGIT = 4.0
-FAR = 0.2
+FAR = 0.16  # shift, log scale and half the roll together
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class FaceNet:
         return merge(spots, overlap=0.45, limit=len(spots)) if len(spots) > 1 else spots
 
     def refine(self, octaves: list[Pixels], spots: Spots) -> list[Sighting]:
-        """One sighting for each spot, however low its score. A doubtful or off-centre one is looked at twice."""
+        """One sighting for each spot, however low its score. A doubtful, off-centre or tilted one is looked at twice."""
         if not len(spots):
             return []
         looks = self._look(octaves, spots, mirrored=False)
@@ -76,22 +76,20 @@ class FaceNet:
         return [sighting for _, _, sighting in looks]
 
     def _look(self, octaves: list[Pixels], spots: Spots, mirrored: bool) -> list[tuple[float, float, Sighting]]:
-        """For each spot: the logit, how far off the face was in units of its size, and the face."""
+        """For each spot: the logit, how far off the face was, and the face."""
         patches = cut(octaves, spots, self.settings.zoom, self._refine.side)
         answers = self._refine(patches[:, :, ::-1] if mirrored else patches).tolist()
-        order = (7, 5, 9, 13, 11) if mirrored else (5, 7, 9, 11, 13)
+        order = (1, 7, 5, 9, 13, 11) if mirrored else (1, 5, 7, 9, 11, 13)
         looks = []
-        for (x, y, size, _, _, cluster), answer in zip(spots.tolist(), answers):
+        for (x, y, size, roll, _, cluster), answer in zip(spots.tolist(), answers):
             logit, across, down, tall, wide = answer[:5]
-            step = -size if mirrored else size
-            sighting = Sighting(
-                x + step * across,
-                y + size * down,
-                size * exp(min(max(wide, -2), 1)),
-                size * exp(min(max(tall, -1), 1)),
-                score=0.0,
-                cluster=None if cluster < 0 else int(cluster),
-                landmarks=tuple([(x + step * answer[i], y + size * answer[i + 1]) for i in order]),
-            )
-            looks.append((min(max(logit, -30), 30), hypot(across, down, tall), sighting))
+            down_x, down_y = -size * sin(roll), size * cos(roll)
+            across_x, across_y = (-down_y, down_x) if mirrored else (down_y, -down_x)
+            centre, *landmarks = [
+                (x + across_x * answer[i] + down_x * answer[i + 1], y + across_y * answer[i] + down_y * answer[i + 1])
+                for i in order
+            ]
+            width, height = size * exp(min(max(wide, -2), 1)), size * exp(min(max(tall, -1), 1))
+            sighting = Sighting(*centre, width, height, 0.0, None if cluster < 0 else int(cluster), tuple(landmarks))
+            looks.append((min(max(logit, -30), 30), hypot(across, down, tall, (sighting.roll - roll) / 2), sighting))
         return looks

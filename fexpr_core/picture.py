@@ -1,5 +1,7 @@
 """From a caller's array to grey octaves: the picture, half its size, a quarter, and so on."""
 
+from itertools import pairwise
+
 import cv2
 import numpy as np
 
@@ -9,11 +11,13 @@ from .patches import Pixels
 
 SMALLEST_OCTAVE_PX = 24
 
+Region = tuple[float, float, float, float]
+"""Left, top, right and bottom."""
+
 _CONVERSIONS = {3: cv2.COLOR_BGR2GRAY, 4: cv2.COLOR_BGRA2GRAY}
 
 
-def to_grey(pixels: Pixels) -> Pixels:
-    """A grey picture whose rows are contiguous. It is the caller's own memory where that will do."""
+def check(pixels: Pixels) -> None:
     if not isinstance(pixels, np.ndarray):
         hint = " (cv2.imread gives None for a file that it cannot read)" if pixels is None else ""
         raise PictureError(f"a picture must be a NumPy array, not {type(pixels).__name__}{hint}")
@@ -30,19 +34,44 @@ def to_grey(pixels: Pixels) -> Pixels:
         raise PictureError(
             f"the picture is {width}x{height}; the limits are {MAX_SIDE_PX} a side and {MAX_PIXELS // 10**6} megapixels"
         )
-    if pixels.shape[2:] in ((3,), (4,)):
-        return cv2.cvtColor(pixels, _CONVERSIONS[pixels.shape[2]])
-    grey = pixels if pixels.ndim == 2 else pixels[:, :, 0]
-    return grey if grey.strides[1] == 1 and grey.strides[0] >= width else grey.copy()
 
 
-def to_octaves(grey: Pixels) -> list[Pixels]:
-    octaves = [grey]
-    height, width = grey.shape
-    while min(height, width) >= 2 * SMALLEST_OCTAVE_PX:
-        height, width = height // 2, width // 2
-        # At exactly one half, OpenCV takes its fast path, and a position simply halves.
-        octaves.append(
-            cv2.resize(octaves[-1][: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
-        )
-    return octaves
+def to_octaves(pixels: Pixels) -> list[Pixels]:
+    check(pixels)
+    return Canvas().draw(pixels)
+
+
+class Canvas:
+    """Octaves in memory that is used again for each picture. Each has contiguous rows."""
+
+    def __init__(self) -> None:
+        self._octaves: list[Pixels] = [np.empty((0, 0), np.uint8)]
+
+    def draw(self, pixels: Pixels, region: Region | None = None) -> list[Pixels]:
+        """The octaves of a checked picture. Given a region, what is outside it may be left from the picture before."""
+        height, width = pixels.shape[:2]
+        if self._octaves[0].shape != (height, width):
+            region = None
+            n_octaves = max((min(height, width) // SMALLEST_OCTAVE_PX).bit_length(), 1)
+            self._octaves = [np.empty((height >> i, width >> i), np.uint8) for i in range(n_octaves)]
+        octaves, grid = self._octaves.copy(), 1 << len(self._octaves) - 1
+        left, top, right, bottom = region or (0, 0, width, height)
+        left, top = max(int(left // grid) * grid, 0), max(int(top // grid) * grid, 0)
+        right, bottom = min(-int(-right // grid) * grid, width), min(-int(-bottom // grid) * grid, height)
+        if left >= right or top >= bottom:
+            return octaves
+
+        part = np.s_[top:bottom, left:right]
+        if pixels.shape[2:] in ((3,), (4,)):
+            cv2.cvtColor(pixels[part], _CONVERSIONS[pixels.shape[2]], octaves[0][part])
+        elif (grey := pixels.reshape(height, width)).strides[1] == 1 and grey.strides[0] >= width:
+            octaves[0] = grey  # the caller's own memory will do
+        else:
+            octaves[0][part] = grey[part]
+        for larger, smaller in pairwise(octaves):
+            left, top, right, bottom = left // 2, top // 2, right // 2, bottom // 2
+            if left < right and top < bottom:
+                # At exactly one half, OpenCV takes its fast path, and a position simply halves.
+                source, size = larger[2 * top : 2 * bottom, 2 * left : 2 * right], (right - left, bottom - top)
+                cv2.resize(source, size, smaller[top:bottom, left:right], interpolation=cv2.INTER_AREA)
+        return octaves

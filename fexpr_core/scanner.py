@@ -8,6 +8,8 @@ import numpy as np
 
 from . import kernels
 from .cascade import HIT, WINDOW_CELLS, Cascade, Integers, Records, locate
+from .errors import PictureError
+from .limits import MAX_SCANNED_PIXELS
 from .patches import N_COLUMNS, Pixels, Spots, merge
 from .planes import FOOTPRINT_CELLS, Planes
 
@@ -88,6 +90,11 @@ class Scanner:
             n_rows, pitch = (n + 2 * MARGIN_CELLS + kernels.planes.REACH for n in (n_down, n_across))
             if min(n_rows, pitch) < FOOTPRINT_CELLS:
                 return
+            if 4 * n_down * n_across > MAX_SCANNED_PIXELS:
+                raise PictureError(
+                    f"to find faces of {min_face_px:g} px, the picture would be scaled to more than the limit of"
+                    f" {MAX_SCANNED_PIXELS // 10**6} megapixels: ask for a larger smallest face"
+                )
             yield Level(
                 octave=octave,
                 size=(2 * n_across, 2 * n_down),

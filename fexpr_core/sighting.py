@@ -6,6 +6,7 @@ from math import atan2
 from .face import Box, Point
 
 WIDTH_PER_HEIGHT = 0.77  # of the training boxes, for a bundle that cannot measure it
+MAX_ROLL = 1.0  # of a spot, so that a track cannot turn itself upside down
 
 
 @dataclass(slots=True)
@@ -18,24 +19,26 @@ class Sighting:
     score: float
     cluster: int | None
     landmarks: tuple[Point, ...] | None = None
+    roll: float = 0.0
+    """Radians, clockwise. The eyes' line and the eyes-to-mouth line both count, so it holds in profile too."""
+    doubtful: bool = False
+    """It would not have counted if no track had expected it."""
 
     @classmethod
     def of_box(cls, box: Box) -> "Sighting":
         left, top, width, height = box
         return cls(left + width / 2, top + height / 2, width, height, score=1.0, cluster=None)
 
-    @property
-    def roll(self) -> float:
-        """Radians, clockwise. The eyes' line and the eyes-to-mouth line both count, so it holds in profile too."""
-        if self.landmarks is None:
-            return 0.0
-        (ax, ay), (bx, by), _, (cx, cy), (dx, dy) = self.landmarks
-        across_x, across_y = bx - ax + dx - cx, by - ay + dy - cy
-        down_x, down_y = cx + dx - ax - bx, cy + dy - ay - by
-        return atan2(across_y - down_x, across_x + down_y)
+    def __post_init__(self) -> None:
+        if self.landmarks:
+            (ax, ay), (bx, by), _, (cx, cy), (dx, dy) = self.landmarks
+            across_x, across_y = bx - ax + dx - cx, by - ay + dy - cy
+            down_x, down_y = cx + dx - ax - bx, cy + dy - ay - by
+            self.roll = atan2(across_y - down_x, across_x + down_y)
 
     def spot(self) -> tuple[float, ...]:
-        return self.x, self.y, self.height, 0, self.score, -1 if self.cluster is None else self.cluster
+        roll = min(max(self.roll, -MAX_ROLL), MAX_ROLL)
+        return self.x, self.y, self.height, roll, self.score, -1 if self.cluster is None else self.cluster
 
     def clipped(self, picture_width: int, picture_height: int) -> Box:
         left, right = (min(max(self.x + side * self.width, 0), picture_width) for side in (-0.5, 0.5))

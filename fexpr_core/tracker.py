@@ -1,27 +1,31 @@
 """Says which face in this frame is which face of the frames before, by place and by look."""
 
 from dataclasses import dataclass, field
-from math import exp
+from math import exp, hypot
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from . import kernels
 from .limits import TRACK_PATIENCE_S
-from .patches import Pixels, as_spots, cut, standardise
+from .patches import Pixels, as_spots, cut
 from .sighting import Sighting
 from .smoothing import Steadier
 
 # A look is a thumbnail of the head, too coarse to tell who it is. Two are compared by their correlation.
-LOOK_PX = 16
-LOOK_ZOOM = 1.3
-SAME_LOOK = 0.65  # after no time at all; less will do after a gap
-SAME_LOOK_AFTER_GAP = 0.5
-SURELY_SAME_LOOK = 0.85  # enough across a cut, or however far the face has jumped
+LOOK_PX = 8
+LOOK_ZOOM = 1.5
+SAME_LOOK = 0.72  # after no time at all; less will do after a gap
+SAME_LOOK_AFTER_GAP = 0.6
+SAME_LOOK_IF_COVERED = 0.25  # while another head is in the way
+SURELY_SAME_LOOK = 0.88  # enough across a cut, or however far the face has jumped
 
 REACH = 0.7  # how far a face may be from where it was expected, in face heights
 REACH_PER_S = 2.0
 SETTLED = 0.05  # a face that has moved less than this is looked for at the very same spot, so its box does not wander
 COAST_S = 0.5
+MOST_TRUST_S = 2.0
 
 Looks = NDArray[np.float32]
 
@@ -37,6 +41,8 @@ class Track:
     speed_x: float = 0.0
     speed_y: float = 0.0
     visible: bool = True
+    trust_s: float = 0.0
+    """How much longer it may live on doubtful sightings. Sure ones earn this, so a passing mistake does not linger."""
     steadier: Steadier = field(default_factory=Steadier)
 
     def expected(self, time_s: float) -> tuple[float, ...]:
@@ -54,21 +60,27 @@ class Track:
             jumped = abs(face.x - self.face.x) + abs(face.y - self.face.y) > face.height * (0.3 + 8 * elapsed_s)
             self.speed_x = 0 if jumped else self.speed_x + share * ((face.x - self.face.x) / elapsed_s - self.speed_x)
             self.speed_y = 0 if jumped else self.speed_y + share * ((face.y - self.face.y) / elapsed_s - self.speed_y)
-            self.looks[1] += (1 - exp(-elapsed_s)) * (look - self.looks[1])
+            cv2.accumulateWeighted(look[None], self.looks[1:], 1 - exp(-elapsed_s))
         self.looks[0] = look
+        step_s = min(elapsed_s, COAST_S)
+        self.trust_s = max(self.trust_s - step_s, 0) if face.doubtful else min(self.trust_s + 2 * step_s, MOST_TRUST_S)
         if face.cluster is None:
             face.cluster = self.face.cluster
-        x, y, size = self.spot[:3]
-        if max(abs(face.x - x), abs(face.y - y), abs(face.height - size) / 2) > SETTLED * size:
-            x, y, size = face.x, face.y, face.height
-        self.face, self.seen_s, self.visible, self.spot = face, time_s, True, (x, y, size, *face.spot()[3:])
+        x, y, size, roll = self.spot[:4]
+        moved = max(abs(face.x - x), abs(face.y - y), abs(face.height - size) / 2, abs(face.roll - roll) * size / 2)
+        self.spot = face.spot() if moved > SETTLED * size else (x, y, size, roll, *face.spot()[4:])
+        self.face, self.seen_s, self.visible = face, time_s, True
 
 
 def look_at(octaves: list[Pixels], faces: list[Sighting]) -> Looks:
     """(n_faces, n), of length one."""
-    patches = cut(octaves, as_spots([face.spot() for face in faces]), LOOK_ZOOM, LOOK_PX)
-    looks = np.subtract(standardise(patches).reshape(len(faces), -1), 128, dtype=np.float32)
-    looks /= np.sqrt(np.vecdot(looks, looks) + 1)[:, None]
+    # Cut larger and then averaged, so that a box which is a little off hardly changes the look.
+    patches = cut(octaves, as_spots([(face.x, face.y, face.height, 0, 0, 0) for face in faces]), LOOK_ZOOM, 3 * LOOK_PX)
+    patches = cv2.resize(
+        patches.reshape(-1, 3 * LOOK_PX), (LOOK_PX, len(faces) * LOOK_PX), interpolation=cv2.INTER_AREA
+    )
+    looks = np.empty((len(faces), LOOK_PX**2), np.float32)
+    kernels.patches.to_unit_vectors(patches.reshape(looks.shape), looks)
     return looks
 
 
@@ -77,13 +89,14 @@ class Tracker:
         self.tracks: list[Track] = []
         self._n_started = 0
 
-    def expire(self, time_s: float) -> None:
-        """End the tracks that have been hidden too long, and all of them if time has gone back."""
+    def expire(self, time_s: float) -> list[Track]:
+        """End the tracks that have been hidden too long, or all of them if time has gone back. Return the rest."""
         self.tracks = [
             track
             for track in self.tracks
             if time_s >= track.seen_s and (track.visible or time_s - track.seen_s <= TRACK_PATIENCE_S)
         ]
+        return self.tracks
 
     def update(self, octaves: list[Pixels], faces: list[Sighting], time_s: float, after_cut: bool) -> list[Track]:
         """The track of each face."""
@@ -108,16 +121,20 @@ class Tracker:
         self, faces: list[Sighting], looks: Looks, time_s: float, after_cut: bool
     ) -> list[tuple[float, int, Track]]:
         """The cost, the face's index and the track, for each face that could be a track's."""
-        pairs = []
-        for track in self.tracks:
-            elapsed_s = time_s - track.seen_s
-            x, y, size = track.expected(time_s)[:3]
-            needed = SAME_LOOK_AFTER_GAP + (SAME_LOOK - SAME_LOOK_AFTER_GAP) * exp(-elapsed_s / 0.15)
-            likenesses = (track.looks @ looks.T).max(0)
-            for i in (likenesses >= (SURELY_SAME_LOOK if after_cut else needed)).nonzero()[0].tolist():
-                face, likeness = faces[i], float(likenesses[i])
-                distance = ((face.x - x) ** 2 + (face.y - y) ** 2) ** 0.5 / size
-                near = distance <= REACH + REACH_PER_S * min(elapsed_s, 1) and 0.6 < face.height / size < 1.6
+        pairs, places = [], [track.expected(time_s)[:3] for track in self.tracks]
+        for track, place in zip(self.tracks, places):
+            (x, y, size), elapsed_s = place, time_s - track.seen_s
+            if after_cut:
+                needed = SURELY_SAME_LOOK
+            elif any(other is not place and abs(other[0] - x) < size > abs(other[1] - y) for other in places):
+                needed = SAME_LOOK_IF_COVERED
+            else:
+                needed = SAME_LOOK_AFTER_GAP + (SAME_LOOK - SAME_LOOK_AFTER_GAP) * exp(-elapsed_s / 0.15)
+            for i, likeness in enumerate(map(max, looks.dot(track.looks.T).tolist())):
+                if likeness < needed:
+                    continue
+                distance = hypot(faces[i].x - x, faces[i].y - y) / size
+                near = distance <= REACH + REACH_PER_S * min(elapsed_s, 1) and 0.6 < faces[i].height / size < 1.6
                 if near or likeness >= SURELY_SAME_LOOK:
                     pairs.append((0.2 * min(distance, 1) + 0.001 * distance + 0.1 * elapsed_s - likeness, i, track))
         return pairs

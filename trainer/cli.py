@@ -128,14 +128,13 @@ def evaluate(model_name: str, data: Path, pictures: Any) -> None:
 def inspect(model_name: str, image: Path | None, tree: Path | None) -> None:
     """Show what is in a bundle."""
     from fexpr_core import Model
-    from fexpr_core.picture import to_grey
 
     from .data.pictures import read_pictures
     from .show.text import describe_model, trace
     from .show.tree import draw_tree
 
     model = Model.load(model_name)
-    lines = trace(model, to_grey(*read_pictures([image], "picture"))) if image else describe_model(model)
+    lines = trace(model, *read_pictures([image], "picture")) if image else describe_model(model)
     click.echo("\n".join(lines))
     if tree:
         tree.write_text(draw_tree(model), "utf-8")

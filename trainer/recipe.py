@@ -94,8 +94,8 @@ class FaceNetRecipe(Section):
 
 class ThresholdRecipe(Section):
     false_boxes: Weight = 0.02
-    weak_lost: Share = 0.002
-    screen_lost: Share = 0.005
+    weak_lost: Share = 0.001
+    screen_lost: Share = 0.003
     keep_score: Score = 0.5
 
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fexpr_core import Model
 from fexpr_core.bundle import Contents, pack
@@ -19,7 +20,8 @@ from .recipe import ThresholdRecipe
 
 MIN_FACE_PX = 24  # the scenes are small, and their faces too
 VGA_AREA = 640 * 480 / 48**2  # in smallest faces; a count of false boxes is for a picture of this size
-FER2013_FRAMING = Framing(zoom=0.9, drop=0.05)
+LOOSE_SCREEN_SCORE = 0.05
+FER2013_FRAMING = Framing(zoom=1.0, drop=-0.04)
 """As fit_framing finds it for FERPlus. It serves a bundle that has no face net to fit its own."""
 
 
@@ -37,23 +39,27 @@ def set_thresholds(contents: Contents, recipe: ThresholdRecipe, held: Scenes) ->
         scores = _false_scores(Model.from_bytes(pack(replace(contents, min_strength=1.0))), held.backgrounds)
         score = _allowing(recipe.false_boxes, scores, held.backgrounds, lowest=0.5)
         return replace(contents, min_strength=round(score / (1 - score), 1))
-    min_strength, screen_score = _floors(contents, recipe, held.portraits)
-    loose = replace(
-        contents.face_net, screen_score=screen_score, keep_score=recipe.keep_score, find_score=recipe.keep_score
-    )
-    contents = replace(contents, min_strength=min_strength, face_net=loose)
-    scores = _false_scores(Model.from_bytes(pack(contents)), held.backgrounds)
-    find_score = min(round(_allowing(recipe.false_boxes, scores, held.backgrounds, recipe.keep_score), 4), 0.9999)
-    return replace(contents, face_net=replace(loose, find_score=max(find_score, recipe.keep_score)))
+    keep_score = recipe.keep_score
+    loose = replace(contents.face_net, screen_score=LOOSE_SCREEN_SCORE, keep_score=keep_score, find_score=keep_score)
+    scores = _false_scores(Model.from_bytes(pack(replace(contents, face_net=loose))), held.backgrounds)
+    find_score = max(min(round(_allowing(recipe.false_boxes, scores, held.backgrounds, 0), 4), 0.9999), keep_score)
+    contents = replace(contents, face_net=replace(loose, find_score=find_score))
+    min_strength, screen_score = _floors(Model.from_bytes(pack(contents)), recipe, held.portraits)
+    settings = replace(loose, screen_score=screen_score, find_score=find_score)
+    return replace(contents, min_strength=min_strength, face_net=settings)
 
 
 def detection_figures(model: Model, held: Scenes) -> tuple[float, float]:
     """The share of the held-out faces that is found, and the false boxes in a 640x480 picture."""
-    detector, found = Detector(model, MIN_FACE_PX), []
+    detector, found = Detector(model, MIN_FACE_PX), list[bool]()
     for scene in held.portraits:
-        overlaps = scene.overlaps(_spots(detector.search(scene.octaves, [])))
-        found += (overlaps.max(0, initial=0) > 0.35)[np.isfinite(scene.points[:, 0, 0])].tolist()
+        found.extend(_matches(scene, _spots(detector.search(scene.octaves, []))).any(0))
     return float(np.mean(found)), len(_false_scores(model, held.backgrounds)) / _n_pictures(held.backgrounds)
+
+
+def _matches(scene: Scene, spots: Spots) -> NDArray[np.bool_]:
+    """(n_spots, n_faces), leaving out the faces that are to be ignored."""
+    return scene.overlaps(spots)[:, np.isfinite(scene.points[:, 0, 0])] > 0.35
 
 
 def _spots(faces: list[Sighting]) -> Spots:
@@ -77,14 +83,16 @@ def _allowing(false_boxes: float, scores: list[float], backgrounds: list[Scene],
     return scores[n_allowed] if n_allowed < len(scores) else lowest
 
 
-def _floors(contents: Contents, recipe: ThresholdRecipe, portraits: list[Scene]) -> tuple[float, float]:
-    """The strength, and the screening net's score, that all but a few of the faces that the cascade finds reach."""
+def _floors(model: Model, recipe: ThresholdRecipe, portraits: list[Scene]) -> tuple[float, float]:
+    """The strength, and the screening net's score, that all but a few of the faces that are found reach."""
+    contents, detector = model.contents, Detector(model, MIN_FACE_PX)
     assert contents.face_net and contents.screen
     scanner, net = Scanner(contents.cascade), Network("the screening net", contents.screen, N_SCREEN_OUTPUTS)
     strengths, logits = [], []
     for scene in portraits:
         spots = scanner.candidates(scene.octaves, MIN_FACE_PX)
-        if len(spots := spots[(scene.overlaps(spots)[:, np.isfinite(scene.points[:, 0, 0])] > 0.35).any(1)]):
+        spots = spots[_matches(scene, spots).any(1)]
+        if len(spots) and _matches(scene, _spots(detector.search(scene.octaves, []))).any():
             strengths.append(spots[:, SCORE].max())
             logits.append(net(cut(scene.octaves, spots, contents.face_net.zoom, net.side))[:, 0].max())
     score = np.clip(1 / (1 + np.exp(-np.quantile(logits or [0], recipe.screen_lost))), 0.001, 0.9)

@@ -167,18 +167,16 @@ cdef class Runner:
     cdef inline int own_score(
         self, const uint8_t[::1] planes, const int32_t[:, ::1] offsets, Py_ssize_t at, Py_ssize_t stage
     ) except? -32768 nogil:
-        cdef Py_ssize_t tree, branch
-        cdef int score = 0
-        cdef const Tree* this
-        for tree in range(self.stages[stage].first_tree, self.stages[stage].end_tree):
-            this = &self.trees[tree]
-            branch = planes[at + offsets[tree, 0]] - planes[at + offsets[tree, 1]] > this.thresholds[0]
-            score += this.leaves[
-                2 * branch + (
-                    planes[at + offsets[tree, 2 + 2 * branch]] - planes[at + offsets[tree, 3 + 2 * branch]]
-                    > this.thresholds[1 + branch]
-                )
-            ]
+        cdef Py_ssize_t first = self.stages[stage].first_tree, branch, _
+        cdef const Tree* tree = &self.trees[first]
+        cdef const int32_t* cells = &offsets[first, 0]
+        cdef int score = 0, lower
+        for _ in range(self.stages[stage].end_tree - first):
+            branch = planes[at + cells[0]] - planes[at + cells[1]] > tree.thresholds[0]
+            lower = planes[at + cells[2 + 2 * branch]] - planes[at + cells[3 + 2 * branch]]
+            score += tree.leaves[2 * branch + (lower > tree.thresholds[1 + branch])]
+            tree += 1
+            cells += 6
         return score
 
     cdef int accepts(

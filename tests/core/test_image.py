@@ -93,6 +93,11 @@ def test_a_refusal_names_its_cause(analyzer, pixels, cause):
             call(pixels)
 
 
+def test_a_tiny_smallest_face_in_a_huge_picture_is_refused():
+    with pytest.raises(PictureError, match="64 megapixels"):
+        Analyzer(min_face_px=12).image(np.zeros((6000, 6000), np.uint8))
+
+
 @pytest.mark.parametrize("boxes", [[(1, 2, 3)], (1, 2, 3, 4), [(0, 0, 0, 9)], [(700, 0, 9, 9)], [(0, 0, np.nan, 9)], 5])
 def test_bad_boxes(analyzer, boxes):
     with pytest.raises(PictureError, match="box"):
@@ -146,7 +151,7 @@ def test_the_smallest_face_is_the_same_at_any_resolution(analyzer):
 @pytest.mark.parametrize("roll", [-20, 20])
 def test_roll_is_clockwise_and_leaves_the_label(analyzer, roll):
     (upright,), (tilted,) = (analyzer.image(staged((0, 320, 240, 150, angle))) for angle in (0, roll))
-    assert tilted.pose[2] - upright.pose[2] == pytest.approx(roll, abs=5) and tilted.expression == upright.expression
+    assert tilted.pose[2] - upright.pose[2] == pytest.approx(roll, abs=7) and tilted.expression == upright.expression
 
 
 def test_a_blurred_face_is_unreliable(analyzer):

@@ -12,7 +12,7 @@ from fexpr_core import kernels
 from fexpr_core.cascade import HIT, locate
 from fexpr_core.expressions import route
 from fexpr_core.patches import as_spots, cut, merge, standardise
-from fexpr_core.picture import to_octaves
+from fexpr_core.picture import Canvas, to_octaves
 from fexpr_core.planes import PATCH_PX, Planes
 
 BUILDS = sorted({"baseline", kernels.BUILD})
@@ -103,6 +103,23 @@ def test_standardise(build, random):
     expected = (128 + 40 * (patches - mean) / (deviation + 2)).clip(0, 255)
     tiled = expected.reshape(3, 13, 2, 13, 2).transpose(0, 1, 3, 2, 4).reshape(3, 13, 13, 4)
     assert abs(standardise(patches) - tiled).max() < 0.6
+
+
+def test_unit_vectors_give_correlations(build, random):
+    rows, vectors = texture(random, 5, 77), np.empty((5, 77), np.float32)
+    kernels.patches.to_unit_vectors(rows, vectors)
+    np.testing.assert_allclose(vectors @ vectors.T, np.corrcoef(rows), atol=2e-3)
+
+
+def test_a_region_of_the_canvas_is_as_the_whole_would_be(random):
+    height, width = random.integers(30, 500, 2)
+    old, new = random.integers(0, 256, (2, height, width, 3), np.uint8)
+    (left, right), (top, bottom) = np.sort(random.uniform(0, 1, (2, 2)) * [[width], [height]])
+    canvas = Canvas()
+    canvas.draw(old)
+    for i, (part, whole) in enumerate(zip(canvas.draw(new, (left, top, right, bottom)), to_octaves(new), strict=True)):
+        inside = np.s_[int(top) >> i : 1 + (int(bottom) >> i), int(left) >> i : 1 + (int(right) >> i)]
+        assert np.array_equal(part[inside], whole[inside])
 
 
 def test_sharpness(build, random):

@@ -14,6 +14,7 @@ SAVED = {
     "a title and empty rows": "My study,\n,\n" + CLEAN.replace("2.png", ",\n\n2.png") + ",\n",
     "spaces and quotes": 'File , Label\n"a/1.png", "glad"\n2.png , müde\n3.png,glad ',
     "backslashes and case": CLEAN.replace("a/", "a\\").replace("3.png,glad", "3.png,GLAD"),
+    "accents apart": CLEAN + "2.png,mu\u0308de\n",
     "more columns": "n,label,file,\n1,glad,a/1.png,\n2,müde,2.png,\n3,glad,3.png,\n",
     "votes": "file,glad,müde,unknown\na/1.png,10,,0\n2.png,0,2.0,0\n3.png,1,0,\n4.png,1,0,9\n",
 }

@@ -1,5 +1,6 @@
 """Reads which pictures show which expressions: a folder for each class, or a CSV of labels or of votes."""
 
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,16 +33,20 @@ def read_votes(source: Path, wanted: list[str] | None = None) -> Votes:
     files, names, counts = _from_folders(source) if source.is_dir() else _from_table(read_table(source))
     labels = wanted or [name for name in names if name.lower() not in NO_EXPRESSION]
     if unprintable := [repr(label) for label in labels if len(label) > 100 or not label.isprintable()]:
-        raise TrainingError(f"{source}: a label must be one line of at most 100 characters: {some(unprintable)}")
+        raise TrainingError(f"{source}: a label must be at most 100 printable characters: {some(unprintable)}")
     if not 2 <= len(labels) <= 256:
         raise TrainingError(f"{source} has {len(labels)} labels ({some(labels)}), but a model needs 2 to 256")
-    columns = {name.casefold(): i for i, name in enumerate(names)}
-    chosen = [columns.get(label.casefold(), len(names)) for label in labels]
+    columns = {_key(name): i for i, name in enumerate(names)}
+    chosen = [columns.get(_key(label), len(names)) for label in labels]
     shares = np.pad(counts / counts.sum(1, keepdims=True), ((0, 0), (0, 1)))
     kept = shares[:, chosen].max(1) >= shares.max(1)
     if not kept.any():
         raise TrainingError(f"{source} has the labels {some(names)}, and no picture of {some(labels)}")
     return Votes([file for file, keep in zip(files, kept) if keep], tuple(labels), shares[kept][:, chosen])
+
+
+def _key(label: str) -> str:
+    return unicodedata.normalize("NFKC", label).casefold()
 
 
 def _from_folders(root: Path) -> tuple[list[Path], list[str], NDArray[np.float32]]:
@@ -73,12 +78,12 @@ def _one_vote_each(pairs: list[tuple[Path, str]]) -> tuple[list[Path], list[str]
     """Labels that differ only in case are one, in its commonest spelling. A file that is listed twice has two votes."""
     spellings: dict[str, str] = {}
     for name, _ in Counter(name for _, name in pairs).most_common():
-        spellings.setdefault(name.casefold(), name)
+        spellings.setdefault(_key(name), name)
     if len(spellings) > 256:
         raise TrainingError(f"there are {len(spellings)} different labels; the limit is 256")
     columns = {key: i for i, key in enumerate(sorted(spellings))}
     rows = {file: i for i, file in enumerate(dict(pairs))}
     counts = np.zeros((len(rows), len(columns)), np.float32)
     for file, name in pairs:
-        counts[rows[file], columns[name.casefold()]] += 1
+        counts[rows[file], columns[_key(name)]] += 1
     return list(rows), [spellings[key] for key in columns], counts
