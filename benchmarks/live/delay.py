@@ -26,9 +26,9 @@ def arrivals(socket, seconds):
     return found
 
 
-def ours(folder, seconds):
+def ours(folder, camera, seconds):
     path = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(HERE / "probe")]))
-    with Service("--camera", 0, env={"PYTHONPATH": path, "LAPS": f"{folder}/laps"}) as service:
+    with Service("--camera", camera, env={"PYTHONPATH": path, "LAPS": f"{folder}/laps"}) as service:
         settle(service)
         service.socket.unsubscribe(b"")
         service.socket.subscribe(b"faces/")
@@ -62,19 +62,27 @@ def bare(folder, seconds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=12)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--seconds", type=float, default=10)
+    parser.add_argument("--rounds", type=int, default=2)
     arguments = parser.parse_args()
-    whole, net, reference = [], [], []
+    whole, net, costs, reference = ([], []), ([], []), {}, []
     with tempfile.TemporaryDirectory() as folder:
         for _ in range(arguments.rounds):
-            with_analysis, without, (cpu_percent, pss_mb) = ours(folder, arguments.seconds)
-            whole += with_analysis
-            net += without
+            for camera in (0, 1):
+                with_analysis, without, costs[camera] = ours(folder, camera, arguments.seconds)
+                whole[camera].extend(with_analysis)
+                net[camera].extend(without)
             reference += bare(folder, arguments.seconds)
-    report(frames=len(net), whole_ms=spread(whole), less_analyzer_ms=spread(net), bare_relay_ms=spread(reference))
-    report(ratio=round(spread(net)["median"] / spread(reference)["median"], 2))
-    report(one_camera_cpu_percent=round(cpu_percent, 1), one_camera_pss_mb=round(pss_mb))
+    report(bare_relay_ms=spread(reference), frames=len(reference))
+    for camera, kind in enumerate(["colour", "grey"]):
+        report(
+            camera=kind,
+            whole_ms=spread(whole[camera]),
+            less_analyzer_ms=spread(net[camera]),
+            ratio=round(spread(net[camera])["median"] / spread(reference)["median"], 2),
+            cpu_percent=round(costs[camera][0], 1),
+            pss_mb=round(costs[camera][1]),
+        )
 
 
 if __name__ == "__main__":

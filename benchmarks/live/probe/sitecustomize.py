@@ -14,7 +14,9 @@ if ROLE.endswith("capture:run"):
 
     class Camera:
         def __init__(self, index):
-            self._frames = itertools.cycle([demo_frame(abs(index - 15) / 30) for index in range(30)])
+            """Camera 0 gives colour, as a webcam does. Camera 1 gives grey, which is what the bare relay carries."""
+            frames = [demo_frame(abs(step - 15) / 30) for step in range(30)]
+            self._frames = itertools.cycle([cv2.cvtColor(f, cv2.COLOR_BGR2GRAY) for f in frames] if index else frames)
 
         def isOpened(self):
             return True
@@ -29,12 +31,16 @@ if ROLE.endswith("capture:run"):
 if ROLE.endswith("worker:run"):
     from fexpr_core import Analyzer
 
-    untimed, laps = Analyzer.frame, open(os.environ["LAPS"], "w", buffering=4096)  # noqa: PTH123, SIM115
+    untimed, laps = Analyzer.frame, open(os.environ["LAPS"], "w")  # noqa: PTH123, SIM115
+
+    count = itertools.count()
 
     def frame(self, pixels, time_s):
         started_s = time.perf_counter()
         faces = untimed(self, pixels, time_s)
         laps.write(f"{time_s} {time.perf_counter() - started_s}\n")
+        if next(count) % 30 == 0:
+            laps.flush()
         return faces
 
     Analyzer.frame = frame
