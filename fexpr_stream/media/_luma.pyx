@@ -1,4 +1,3 @@
-# cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False, cdivision=True
 """Loops over a luma plane. Callers own the outputs; rows may be padded, or run backwards."""
 
 from libc.stdint cimport uint8_t, uint16_t
