@@ -69,7 +69,7 @@ class Analyzer:
         check(pixels)
         octaves = self._canvas.draw(pixels)
         if boxes is None:
-            return self._read(octaves, self._detector.search(octaves, []))[0]
+            return self._read(octaves, self._detector.search(octaves))[0]
         given = _checked(boxes, pixels)
         return self._read(octaves, self._detector.describe(octaves, given), given)[0]
 

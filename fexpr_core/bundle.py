@@ -39,7 +39,7 @@ class Contents:
     min_strength: float = 1.0
     """The summed margin that a group of windows needs. Without a face net, this is a score of one half."""
     leaf_weight: float = 0.0
-    """With an expression net: how much the leaf's log posterior adds to its logits."""
+    """With an expression net: how much the leaf's evidence adds to its logits."""
     face_net: FaceNetSettings | None = None
     screen: bytes | None = None
     refine: bytes | None = None

@@ -35,9 +35,9 @@ class Detector:
             face.doubtful = face.score < settings.find_score
         return [face if _counts(face, settings.keep_score, smallest, octaves[0]) else None for face in faces]
 
-    def search(self, octaves: list[Pixels], known: list[Sighting]) -> list[Sighting]:
-        """Every face in the picture, given some that are known to be there. Those learn their cluster anew."""
-        smallest = self.smallest(octaves)
+    def search(self, octaves: list[Pixels], followed: list[Sighting] | None = None) -> list[Sighting]:
+        """Every face in the picture. In a video, `followed` are known to be there, and learn their cluster anew."""
+        known, smallest = followed or [], self.smallest(octaves)
         candidates = self._scanner.candidates(octaves, smallest)
         candidates = candidates[candidates[:, SCORE] >= self._min_strength]
         if self._face_net is None:
@@ -45,7 +45,8 @@ class Detector:
         else:
             spots = self._face_net.screen(octaves, _apart(candidates, known))
             found = self._face_net.refine(octaves, _apart(spots[spots[:, SIZE] >= smallest * SIZE_TOLERANCE], known))
-            lowest = self._face_net.settings.find_score
+            settings = self._face_net.settings
+            lowest = settings.find_score if followed is None else settings.start_score
         found = [face for face in found if _counts(face, lowest, smallest * SIZE_TOLERANCE, octaves[0])]
         return distinct(known + found)[:MAX_FACES]
 

@@ -76,10 +76,14 @@ class ExpressionReader:
 
     def logits(self, crops: Pixels) -> NDArray[np.floating]:
         """(n_crops, n_labels), from crops of `side` pixels."""
-        if self._net is not None and not self._leaf_weight:
-            return self._net(crops)
-        leaves = np.log(self._cascade.posteriors[self.clusters(crops)])
-        return leaves if self._net is None else self._net(crops) + self._leaf_weight * leaves
+        if self._net is None:
+            return np.log(self._cascade.posteriors[self.clusters(crops)])
+        logits = self._net(crops)
+        return logits + self._leaf_weight * self.leaf_evidence(crops) if self._leaf_weight else logits
+
+    def leaf_evidence(self, crops: Pixels) -> NDArray[np.floating]:
+        """The log of each crop's leaf posterior over the mean leaf's. The network has its own share of the prior."""
+        return np.log(self._cascade.posteriors[self.clusters(crops)] / self._cascade.posteriors.mean(0))
 
     def read(self, crops: Pixels) -> list[list[float]]:
         """Each crop's probabilities."""

@@ -1,7 +1,7 @@
 """The two looks that follow the cascade: a quick one at every candidate, and a close one at the few that pass."""
 
 from dataclasses import dataclass
-from math import cos, exp, hypot, log, sin
+from math import cos, exp, hypot, inf, log, sin
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from .sighting import Sighting
 N_SCREEN_OUTPUTS = 4  # logit, x, y, log height
 N_REFINE_OUTPUTS = 15  # those, log width, then x and y of each landmark
 
-SURE_LOGIT = 4.0
+DOUBTS = (-1.0, 4.0), (0.3, 3.0), (inf, inf)  # after each look, the logits between which another is worth its time
 FAR = 0.16  # shift, log scale and half the roll together
 
 
@@ -27,12 +27,14 @@ class FaceNetSettings:
     keep_score: float
     """What a face needs where a track expects one."""
     find_score: float
-    """What any other face needs."""
+    """What a face needs in a still picture."""
+    start_score: float
+    """What it needs to start a track. A video gives a mistake many chances, and a track would then keep it."""
 
     def __post_init__(self) -> None:
         require(0.5 <= self.zoom <= 4, "the face net's zoom is not between 0.5 and 4")
         require(0 < self.screen_score < 1, "screen_score is not between 0 and 1")
-        require(0 < self.keep_score <= self.find_score < 1, "keep_score and find_score do not rise from 0 to 1")
+        require(0 < self.keep_score <= self.find_score <= self.start_score < 1, "the face net's scores do not rise")
 
 
 class FaceNet:
@@ -41,7 +43,6 @@ class FaceNet:
         self._screen = Network("the screening net", screen, N_SCREEN_OUTPUTS)
         self._refine = Network("the refining net", refine, N_REFINE_OUTPUTS)
         self._screen_logit = log(settings.screen_score / (1 - settings.screen_score))
-        self._hopeless_logit = log(settings.keep_score / (1 - settings.keep_score)) - 1.5
 
     def screen(self, octaves: list[Pixels], candidates: Spots) -> Spots:
         """The candidates that may be faces, moved to where the face seems to be."""
@@ -58,22 +59,24 @@ class FaceNet:
         return merge(spots, overlap=0.45, limit=len(spots)) if len(spots) > 1 else spots
 
     def refine(self, octaves: list[Pixels], spots: Spots) -> list[Sighting]:
-        """One sighting for each spot, however low its score. A doubtful, off-centre or tilted one is looked at twice."""
-        if not len(spots):
-            return []
-        looks = self._look(octaves, spots, mirrored=False)
-        again = [
-            i
-            for i, (logit, shift, _) in enumerate(looks)
-            if logit > self._hopeless_logit and (logit < SURE_LOGIT or shift > FAR)
-        ]
-        if again:
-            centred = as_spots([looks[i][2].spot() for i in again])
-            for i, (logit, shift, sighting) in zip(again, self._look(octaves, centred, mirrored=True)):
-                looks[i] = (logit + looks[i][0]) / 2, shift, sighting
-        for logit, _, sighting in looks:
-            sighting.score = 1 / (1 + exp(-logit))
-        return [sighting for _, _, sighting in looks]
+        """One sighting for each spot, however low its score.
+
+        A face that is off-centre or in doubt is looked at again where it seemed to be, and the logits are averaged.
+        """
+        sightings: dict[int, Sighting] = {}
+        totals, open_cases = [0.0] * len(spots), list(range(len(spots)))
+        for n_looks, (hopeless, sure) in enumerate(DOUBTS, 1):
+            if not open_cases:
+                break
+            looks = zip(open_cases, self._look(octaves, spots, mirrored=n_looks == 2))
+            open_cases = []
+            for i, (logit, shift, sighting) in looks:
+                totals[i] += logit
+                sightings[i], sighting.score = sighting, 1 / (1 + exp(-(mean := totals[i] / n_looks)))
+                if mean > hopeless and (mean < sure or shift > FAR):
+                    open_cases.append(i)
+            spots = as_spots([sightings[i].spot() for i in open_cases]) if open_cases else spots
+        return list(sightings.values())
 
     def _look(self, octaves: list[Pixels], spots: Spots, mirrored: bool) -> list[tuple[float, float, Sighting]]:
         """For each spot: the logit, how far off the face was, and the face."""

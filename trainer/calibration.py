@@ -18,13 +18,13 @@ def softmax(logits: Logits) -> Logits:
 def calibrate(logits: Logits, classes: NDArray[np.intp], prior: Logits) -> tuple[float, Logits]:
     """The gain and the offsets for (logits + offsets) * gain.
 
-    The offsets take away the part of the training prior that is best for accuracy and, half as much, mean recall. The
-    gain gives the best likelihood.
+    The offsets take away the part of the training prior that is best for accuracy and, a third as much, mean recall.
+    The gain gives the best likelihood.
     """
 
     def merit(offsets: Logits) -> float:
         scores = Scores(softmax(logits + offsets), classes)
-        return 2 * scores.accuracy + scores.mean_recall
+        return 3 * scores.accuracy + scores.mean_recall
 
     def likelihood(gain: float) -> float:
         return float(np.log(softmax((logits + offsets) * gain)[np.arange(len(classes)), classes] + 1e-3).sum())
@@ -34,7 +34,7 @@ def calibrate(logits: Logits, classes: NDArray[np.intp], prior: Logits) -> tuple
 
 
 def leaf_weight(logits: Logits, leaves: Logits, classes: NDArray[np.intp]) -> tuple[float, float, float]:
-    """The weight for the leaf's log posterior, and the accuracy without the leaf and with its best weight.
+    """The weight for the leaf's evidence, and the accuracy without the leaf and with its best weight.
 
     The weight is 0 unless the gain is more than twice its standard error, for using the leaf costs time.
     """

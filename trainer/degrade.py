@@ -47,7 +47,7 @@ def cover(patch: Pixels, other: Pixels, random: np.random.Generator, largest: fl
 def cut_off(patch: Pixels, random: np.random.Generator, deepest: float) -> None:
     """Put the picture's edge through the patch, at most `deepest` of the way in, with a bar beyond it or nothing."""
     turned = np.rot90(patch, int(random.integers(4)))
-    depth = 1 + int(random.random() * deepest * len(patch))
+    depth = 1 + int(random.random() * deepest * len(turned))
     turned[:depth] = turned[depth] if random.random() < 0.65 else random.choice((0, 0, 16, 128, 255))
 
 

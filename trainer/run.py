@@ -102,7 +102,7 @@ class Run:
         )
         settings, screen, refine, framing = None, None, None, tuning.FER2013_FRAMING
         if recipe.face_net:
-            settings = FaceNetSettings(recipe.face_net.zoom, 0.5, 0.5, 0.5)
+            settings = FaceNetSettings(recipe.face_net.zoom, 0.5, 0.5, 0.5, 0.5)
             screen = self._face_net("screen", recipe.face_net.screen, N_SCREEN_OUTPUTS, settings.zoom, draft)
             refine = self._face_net("refine", recipe.face_net.refine, N_REFINE_OUTPUTS, settings.zoom, draft)
             framing = tuning.fit_framing(FaceNet(settings, screen, refine), self.train.pixels)
@@ -163,10 +163,7 @@ class Run:
         onnx = self.cache.step("expression", (recipe, base and base.id, self._crops_key), train)
         contents = replace(contents, expression=onnx, leaf_weight=0.0)
         reader = Model.from_bytes(pack(contents)).expressions
-        logits, leaves = (
-            reader.logits(self.held.pixels),
-            np.log(contents.cascade.posteriors[reader.clusters(self.held.pixels)]),
-        )
+        logits, leaves = reader.logits(self.held.pixels), reader.leaf_evidence(self.held.pixels)
         weight, without, with_leaf = calibration.leaf_weight(logits, leaves, self.held.classes)
         self.findings.leaf_prior = without, with_leaf
         return replace(contents, leaf_weight=weight)

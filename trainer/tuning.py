@@ -9,10 +9,11 @@ from fexpr_core import Model
 from fexpr_core.bundle import Contents, pack
 from fexpr_core.detector import Detector
 from fexpr_core.expressions import Framing, centre
-from fexpr_core.face_net import N_SCREEN_OUTPUTS, FaceNet
+from fexpr_core.face_net import N_SCREEN_OUTPUTS, FaceNet, FaceNetSettings
 from fexpr_core.network import Network
 from fexpr_core.patches import SCORE, Pixels, Spots, as_spots, cut
 from fexpr_core.scanner import Scanner
+from fexpr_core.schedule import SEARCH_INTERVAL_S
 from fexpr_core.sighting import Sighting
 
 from .data.scenes import Scene, Scenes
@@ -39,21 +40,23 @@ def set_thresholds(contents: Contents, recipe: ThresholdRecipe, held: Scenes) ->
         scores = _false_scores(Model.from_bytes(pack(replace(contents, min_strength=1.0))), held.backgrounds)
         score = _allowing(recipe.false_boxes, scores, held.backgrounds, lowest=0.5)
         return replace(contents, min_strength=round(score / (1 - score), 1))
-    keep_score = recipe.keep_score
-    loose = replace(contents.face_net, screen_score=LOOSE_SCREEN_SCORE, keep_score=keep_score, find_score=keep_score)
+    loose = FaceNetSettings(contents.face_net.zoom, LOOSE_SCREEN_SCORE, *[recipe.keep_score] * 3)
     scores = _false_scores(Model.from_bytes(pack(replace(contents, face_net=loose))), held.backgrounds)
-    find_score = max(min(round(_allowing(recipe.false_boxes, scores, held.backgrounds, 0), 4), 0.9999), keep_score)
-    contents = replace(contents, face_net=replace(loose, find_score=find_score))
+    # A second of video, which is searched several times, is allowed as many mistakes as one still picture.
+    find_score, start_score = (
+        max(min(round(_allowing(false_boxes, scores, held.backgrounds, 0), 4), 0.999), recipe.keep_score)
+        for false_boxes in (recipe.false_boxes, recipe.false_boxes * SEARCH_INTERVAL_S)
+    )
+    contents = replace(contents, face_net=(settings := replace(loose, find_score=find_score, start_score=start_score)))
     min_strength, screen_score = _floors(Model.from_bytes(pack(contents)), recipe, held.portraits)
-    settings = replace(loose, screen_score=screen_score, find_score=find_score)
-    return replace(contents, min_strength=min_strength, face_net=settings)
+    return replace(contents, min_strength=min_strength, face_net=replace(settings, screen_score=screen_score))
 
 
 def detection_figures(model: Model, held: Scenes) -> tuple[float, float]:
     """The share of the held-out faces that is found, and the false boxes in a 640x480 picture."""
     detector, found = Detector(model, MIN_FACE_PX), list[bool]()
     for scene in held.portraits:
-        found.extend(_matches(scene, _spots(detector.search(scene.octaves, []))).any(0))
+        found += [column.any() for column in _matches(scene, _spots(detector.search(scene.octaves))).T]
     return float(np.mean(found)), len(_false_scores(model, held.backgrounds)) / _n_pictures(held.backgrounds)
 
 
@@ -69,7 +72,7 @@ def _spots(faces: list[Sighting]) -> Spots:
 def _false_scores(model: Model, backgrounds: list[Scene]) -> list[float]:
     detector, scores = Detector(model, MIN_FACE_PX), []
     for scene in backgrounds + [scene.mirrored() for scene in backgrounds]:
-        faces = detector.search(scene.octaves, [])
+        faces = detector.search(scene.octaves)
         scores += [face.score for face, false in zip(faces, scene.misses_faces(_spots(faces))) if false]
     return sorted(scores, reverse=True)
 
@@ -92,7 +95,7 @@ def _floors(model: Model, recipe: ThresholdRecipe, portraits: list[Scene]) -> tu
     for scene in portraits:
         spots = scanner.candidates(scene.octaves, MIN_FACE_PX)
         spots = spots[_matches(scene, spots).any(1)]
-        if len(spots) and _matches(scene, _spots(detector.search(scene.octaves, []))).any():
+        if len(spots) and _matches(scene, _spots(detector.search(scene.octaves))).any():
             strengths.append(spots[:, SCORE].max())
             logits.append(net(cut(scene.octaves, spots, contents.face_net.zoom, net.side))[:, 0].max())
     score = np.clip(1 / (1 + np.exp(-np.quantile(logits or [0], recipe.screen_lost))), 0.001, 0.9)

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -54,24 +53,3 @@ def roughen(patch: Pixels, other: Pixels, zoom: float, random: np.random.Generat
     if random.random() < 0.15 * severity:
         cut_off(patch, random, deepest=0.5 - 0.15 / zoom)
     return patch
-
-
-def patterns(n: int, random: np.random.Generator) -> list[Scene]:
-    """Drawn backgrounds, for what photographs lack: noise, grids, shapes and writing."""
-    scenes = []
-    for i in range(n):
-        blocks = random.integers(0, 256, (int(random.integers(2, 120)),) * 2, np.uint8)
-        if i % 4 == 0:
-            blocks = random.integers(0, 256, 2).astype(np.uint8)[np.indices(blocks.shape).sum(0) % 2]
-        elif i % 4 > 1:
-            blocks = blocks[:2, :2].copy()
-        grey = cv2.resize(blocks, (240, 240), interpolation=int(random.choice([cv2.INTER_NEAREST, cv2.INTER_CUBIC])))
-        for _ in range(30 if i % 4 > 1 else 0):
-            x, y, across, down, shade = random.integers(0, 240, 5).tolist()
-            if i % 4 == 2:
-                cv2.ellipse(grey, (x, y), (across // 6, down // 6), shade, 0, 360, (shade,), -1 if x % 2 else 2)
-            else:
-                words = bytes(random.integers(33, 127, 10).tolist()).decode()
-                cv2.putText(grey, words, (x - 60, y), cv2.FONT_HERSHEY_SIMPLEX, 0.3 + across / 150, (shade,), 2)
-        scenes.append(Scene(grey, np.empty((0, 4), np.float32), np.empty((0, 5, 2), np.float32)))
-    return scenes

@@ -56,8 +56,8 @@ def test_format_1_still_opens_and_gives_what_it_gave():
     ramp = (np.arange(48 * 48).reshape(48, 48) * 7 % 256).astype(np.uint8)
     assert analyzer.model.id == expected["id"]
     assert analyzer.classify(ramp) == pytest.approx(expected["probabilities"], abs=0.02)
-    (face,) = analyzer.image(staged((0, 320, 240, 150)))
-    assert face.box == pytest.approx(expected["box"], abs=12)
+    face = analyzer.image(staged((0, 110, 90, 70), size=(240, 200)))[0]
+    assert face.box == pytest.approx(expected["box"], abs=4)
 
 
 def test_a_missing_file_lists_the_shipped_names():

@@ -79,7 +79,7 @@ def _cut_faces(pictures: Iterator[Pixels], side: int, model: Model) -> Iterator[
     detector = Detector(model, None)
     for grey in pictures:
         octaves = to_octaves(grey)
-        faces = sorted(detector.search(octaves, []), key=lambda face: -face.height)
+        faces = sorted(detector.search(octaves), key=lambda face: -face.height)
         if not faces or faces[0].height * model.contents.framing.zoom > 0.8 * max(grey.shape):
             yield fit_crop(grey, side), "crop" if faces else "no face"
         elif len(faces) > 1 and faces[1].height > 0.75 * faces[0].height:

@@ -16,8 +16,9 @@ from fexpr_core.patches import ROLL, SIZE, Pixels, Spots, as_spots, cut, merge, 
 from fexpr_core.scanner import GROUP_OVERLAP, Scanner
 
 from ..data.scenes import Scene, Scenes
+from ..drawn import FIGURE_PX, FIGURE_SCENE_PX, figure, patterns
 from ..recipe import NetRecipe
-from ..views import Jitter, patterns, portraits_of, roughen, view
+from ..views import Jitter, portraits_of, roughen, view
 from .chain import Chain
 from .eight_bit import to_onnx
 from .learning import learn
@@ -46,6 +47,10 @@ class NonFaces:
             spots = np.vstack([spots, anywhere])
             found.append(spots[scene.misses_faces(spots)])
             self._scenes.append(scene)
+        portraits = portraits_of(scenes.portraits)
+        for _ in range(len(portraits) // 3):
+            found.append(as_spots([(FIGURE_SCENE_PX / 2, FIGURE_SCENE_PX / 2, FIGURE_PX, 0, 1, 0)]))
+            self._scenes.append(figure(scenes.backgrounds, portraits, random))
         self._spots = np.concatenate(found)
         self._owners = np.repeat(np.arange(len(found)), [len(spots) for spots in found])
         self.fooled = np.full(len(self._spots), 0.1)

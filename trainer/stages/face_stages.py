@@ -10,8 +10,9 @@ from fexpr_core.patches import as_spots, cut
 from fexpr_core.planes import PATCH_PX
 
 from ..data.scenes import Scenes
+from ..drawn import patterns
 from ..recipe import CascadeRecipe
-from ..views import Jitter, Portrait, patterns, portraits_of, roughen, view
+from ..views import Jitter, Portrait, portraits_of, roughen, view
 from .boosting import Booster
 from .draft import Draft, Role, Stage
 from .mining import mine

@@ -12,7 +12,7 @@ from ..degrade import cut_off, degrade
 from .draft import Draft, Stage
 from .samples import Samples, rows_at
 
-MAX_PASSES = 4
+MAX_PASSES = 2
 
 
 def mine(draft: Draft, backgrounds: list[Scene], n_wanted: int, random: np.random.Generator) -> tuple[Samples, float]:

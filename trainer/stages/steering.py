@@ -16,7 +16,7 @@ from .samples import Samples
 
 def add_steering(draft: Draft, n_trees: int, windows: Pixels, classes: Indices, n_labels: int, seed: int) -> Draft:
     # The labelled crops show nothing round the face, so the window's outer cells would teach nothing true.
-    booster = Booster(np.random.default_rng(seed), stumps=False, border=1)
+    booster = Booster(np.random.default_rng(seed), stumps=False, effort=0.5, border=1)
     faces, stages = Samples.of_patches(windows), []
     for label in range(n_labels):
         sides = faces[classes == label], faces[classes != label]
