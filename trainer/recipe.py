@@ -52,6 +52,7 @@ class CascadeRecipe(Section):
     suffix: Sizes
     faces_lost: FacesLost
     level_step: Annotated[float, Meta(ge=1.1, le=2)] = 1.25
+    frontal: bool = False
     hardship: Share = 0.0
     effort: Annotated[float, Meta(ge=0.02, le=100)] = 1.0
 

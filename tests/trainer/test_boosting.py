@@ -58,4 +58,5 @@ def test_boosting_learns_a_faint_pattern(stumps):
         faces, others = (side.score(np.concatenate(trees[:n_trees], dtype=trees[0].dtype)) for side in fresh)
         return np.mean(faces[:, None] > others)
 
+    assert np.median([np.ptp(tree["leaves"]) for tree in trees]) > 3  # later trees still find something
     assert ranked_right(25) > max(0.9, ranked_right(3) + 0.05)

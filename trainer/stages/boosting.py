@@ -34,11 +34,12 @@ class Booster:
         """One more tree at each step, for the positives and the negatives, which start from the given scores."""
         margins = [sign * LOGITS_PER_POINT * score for sign, score in zip((1, -1), scores)]
         while True:
-            weights = [np.exp(margin.min() - margin) for margin in margins]
             if self.stumps:
+                weights = [np.exp(min(map(np.min, margins)) - margin) / len(margin) for margin in margins]
                 tree = self._stump(sides, [weight / sum(map(np.sum, weights)) for weight in weights])
                 steps = [(side.score(tree) - tree["leaves"].max() / 2) / STUMP_POINTS_PER_ALPHA for side in sides]
             else:
+                weights = [np.exp(margin.min() - margin) for margin in margins]
                 # The cap keeps a few hopeless or mislabelled samples from taking over.
                 weights = [
                     np.minimum(weight, np.quantile(weight[:: 1 + len(weight) // 8000], 0.997)) for weight in weights

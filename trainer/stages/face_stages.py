@@ -8,8 +8,10 @@ from tqdm import tqdm
 
 from fexpr_core.patches import as_spots, cut
 from fexpr_core.planes import PATCH_PX
+from fexpr_core.reliability import pose
+from fexpr_core.sighting import Sighting
 
-from ..data.scenes import Scenes
+from ..data.scenes import Scene, Scenes
 from ..drawn import patterns
 from ..recipe import CascadeRecipe
 from ..views import Jitter, Portrait, portraits_of, roughen, view
@@ -19,6 +21,7 @@ from .mining import mine
 from .samples import Samples
 
 WINDOWS_PER_FACE = 18
+FRONTAL_DEGREES = 15
 
 
 @dataclass(frozen=True)
@@ -35,8 +38,8 @@ def boost_face_stages(recipe: CascadeRecipe, train: Scenes, held: Scenes, seed: 
     random = np.random.default_rng(seed)
     stumps = recipe.learner == "stumps"
     backgrounds = train.backgrounds + patterns(len(train.backgrounds) // 30, random)
-    faces = _face_windows(recipe, portraits_of(train.portraits), random)
-    near_faces = _windows_near(recipe, portraits_of(held.portraits), random)
+    faces = _face_windows(recipe, _portraits(recipe, train), random)
+    near_faces = _windows_near(recipe, _portraits(recipe, held), random)
     alive = np.ones((len(near_faces) // WINDOWS_PER_FACE, WINDOWS_PER_FACE), bool)
 
     draft, survival = Draft(recipe.face_px, recipe.level_step), list[Survival]()
@@ -69,6 +72,14 @@ def boost_face_stages(recipe: CascadeRecipe, train: Scenes, held: Scenes, seed: 
             survival.append(Survival(role, n_trees, float(alive.any(1).mean()), accepted))
             progress.set_postfix_str(f"faces kept {survival[-1].faces:.3f}, windows kept {accepted:.2g}")
     return draft, survival
+
+
+def _portraits(recipe: CascadeRecipe, scenes: Scenes) -> list[Portrait]:
+    def is_frontal(scene: Scene, i: int) -> bool:
+        angles = pose(Sighting(0, 0, 1, 1, 1, None, tuple(map(tuple, scene.points[i].tolist()))))
+        return angles is not None and max(map(abs, angles)) <= FRONTAL_DEGREES
+
+    return [portrait for portrait in portraits_of(scenes.portraits) if not recipe.frontal or is_frontal(*portrait)]
 
 
 def _face_windows(recipe: CascadeRecipe, portraits: list[Portrait], random: np.random.Generator) -> Samples:
