@@ -124,12 +124,13 @@ class Tracker:
         pairs, places = [], [track.expected(time_s)[:3] for track in self.tracks]
         for track, place in zip(self.tracks, places):
             (x, y, size), elapsed_s = place, time_s - track.seen_s
-            if after_cut:
-                needed = SURELY_SAME_LOOK
+            recency = exp(-elapsed_s / 0.15)
+            if after_cut:  # between frames that are far apart, mere movement looks like a cut
+                needed = SAME_LOOK + (SURELY_SAME_LOOK - SAME_LOOK) * recency
             elif any(other is not place and abs(other[0] - x) < size > abs(other[1] - y) for other in places):
                 needed = SAME_LOOK_IF_COVERED
             else:
-                needed = SAME_LOOK_AFTER_GAP + (SAME_LOOK - SAME_LOOK_AFTER_GAP) * exp(-elapsed_s / 0.15)
+                needed = SAME_LOOK_AFTER_GAP + (SAME_LOOK - SAME_LOOK_AFTER_GAP) * recency
             for i, likeness in enumerate(map(max, looks.dot(track.looks.T).tolist())):
                 if likeness < needed:
                     continue
