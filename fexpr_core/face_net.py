@@ -56,7 +56,7 @@ class FaceNet:
             spots[:, :SIZE] += shifts[:, :2] * spots[:, SIZE, None]
             spots[:, SIZE] *= np.exp(shifts[:, 2])
             spots[:, SCORE] = np.exp(answers[:, 0].clip(-20, 20))
-        return merge(spots, overlap=0.25, limit=len(spots)) if len(spots) > 1 else spots
+        return merge(spots, overlap=0.35, limit=len(spots)) if len(spots) > 1 else spots
 
     def refine(self, octaves: list[Pixels], spots: Spots) -> list[Sighting]:
         """One sighting for each spot, however low its score.

@@ -140,6 +140,21 @@ def test_a_face_that_the_edge_cuts_is_found_clipped_and_unreliable(analyzer, x, 
     assert 0 in (left, top, 640 - left - width, 480 - top - height) and not face.reliable
 
 
+@pytest.mark.parametrize("ground", [0, 128, 255])
+@pytest.mark.parametrize("who", [0, 1])
+def test_a_tight_crop_on_a_plain_ground_is_found(analyzer, who, ground):
+    crop = staged((who, 55, 55, 120), size=(110, 110))
+    assert len(analyzer.image(np.pad(crop, ((60, 60), (60, 60), (0, 0)), constant_values=ground))) == 1
+
+
+def test_a_drawn_face_is_not(analyzer):
+    smiley = staged(background=40)
+    cv2.ellipse(smiley, ((320, 240), (130, 160), 0), (220,) * 3, -1)
+    for x, y, width, height in (293, 220, 30, 22), (347, 220, 30, 22), (320, 252, 12, 14), (320, 285, 56, 16):
+        cv2.ellipse(smiley, ((x, y), (width, height), 0), (30,) * 3, -1)
+    assert analyzer.image(smiley) == []
+
+
 def test_the_smallest_face_is_the_same_at_any_resolution(analyzer):
     crowd = staged(*[(i % 2, 100 + 170 * (i % 10), 150 + 190 * (i // 10), 50) for i in range(50)], size=(1920, 1080))
     assert len(analyzer.image(crowd)) == 50

@@ -8,6 +8,7 @@ from staging import centre, staged
 
 from fexpr_core import Analyzer, Model
 from fexpr_core.bundle import pack
+from fexpr_core.detector import Detector
 from fexpr_core.limits import TRACK_PATIENCE_S
 from fexpr_core.smoothing import Steadier
 
@@ -64,6 +65,13 @@ def test_a_new_face_is_found_within_150_ms(fps):
         analyzer, frames = Analyzer(), [staged(HER), staged(HER, (1, 500, 100, 60))]
         counts = [len(analyzer.frame(frames[i >= arrival], i / fps)) for i in range(arrival + 10)]
         assert (counts.index(2) - arrival + 1) / fps <= 0.15 + 1e-9
+
+
+def test_a_still_picture_is_searched_once_a_second_and_a_dim_newcomer_at_once(monkeypatch):
+    searches, search = [], Detector.search
+    monkeypatch.setattr(Detector, "search", lambda *arguments: searches.append(1) or search(*arguments))
+    results = play(lambda t: (staged((1, 500, 100, 50)) if t >= 2.5 else staged()) // 4, 2.7, 10)
+    assert [len(faces) for faces in results] == [0] * 25 + [1, 1] and len(searches) == 4
 
 
 def test_a_still_face_has_a_steady_box_and_a_jump_is_followed_at_once():

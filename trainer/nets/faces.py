@@ -16,6 +16,7 @@ from fexpr_core.patches import ROLL, SIZE, Pixels, Spots, as_spots, cut, merge, 
 from fexpr_core.scanner import GROUP_OVERLAP, Scanner
 
 from ..data.scenes import Scene, Scenes
+from ..degrade import mount
 from ..drawn import FIGURE_PX, FIGURE_SCENE_PX, figure, patterns
 from ..recipe import NetRecipe
 from ..views import Jitter, portraits_of, roughen, view
@@ -93,6 +94,8 @@ def train_face_net(
         views = [view(portraits[i], jitters[k % 4], zoom, net.side, random) for k, i in enumerate(faces)]
         patches = [patch for patch, _ in views] + [non_faces.patch(i, zoom, net.side, random) for i in others]
         rough = [roughen(patch, patches[-1 - k % len(others)], zoom, random) for k, patch in enumerate(patches)]
+        # Without this, a plain surround would give the drawn figures away, and real faces with one would be lost.
+        rough = [mount(patch, random, net.side / zoom) if random.random() < 0.12 else patch for patch in rough]
         return standardise(np.stack(rough)), np.stack([target[: n_outputs - 1] for _, target in views])
 
     def export() -> bytes:
