@@ -20,6 +20,8 @@ COMMON = """
 name = "tiny"
 [data]
 expressions = "labelled"
+[thresholds]
+false_boxes = 2
 [policy]
 depth = 2
 horizon = 2

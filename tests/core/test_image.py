@@ -143,7 +143,7 @@ def test_a_face_that_the_edge_cuts_is_found_clipped_and_unreliable(analyzer, x, 
 @pytest.mark.parametrize("ground", [0, 128, 255])
 @pytest.mark.parametrize("who", [0, 1])
 def test_a_tight_crop_on_a_plain_ground_is_found(analyzer, who, ground):
-    crop = staged((who, 55, 55, 120), size=(110, 110))
+    crop = staged((who, 65, 65, 120), size=(130, 130))
     assert len(analyzer.image(np.pad(crop, ((60, 60), (60, 60), (0, 0)), constant_values=ground))) == 1
 
 
