@@ -19,12 +19,13 @@ for line in args.results.read_text().splitlines():
 plt.rcParams |= {"svg.fonttype": "none", "font.size": 9}
 figure, panels = plt.subplots(1, 2, figsize=(9, 3.4), layout="constrained")
 for panel, (task, rows) in zip(panels, tasks.items()):
-    for i, (name, row) in enumerate(sorted(rows.items(), key=lambda item: item[1]["speedup"])):
-        panel.scatter(row["speedup"], row["recall"], color="#d9480f" if name in ("default", "dtc") else "#4670b8")
-        offset = (0, 7 if i % 2 else -13)
-        panel.annotate(name, (row["speedup"], row["recall"]), offset, textcoords="offset points", ha="center")
+    for i, name in enumerate(tasks["video"] | tasks["stills"]):
+        if row := rows.get(name):
+            ours = name in ("default", "dtc")
+            panel.scatter(row["speedup"], row["recall"], 90 if ours else 40, f"C{i}", "*" if ours else "o", label=name)
     panel.set(title=task, xscale="log", xlabel="speed, over the reference's", ylabel="recall")
     panel.xaxis.set_major_formatter("{x:g}")
-    panel.margins(0.15)
+    panel.margins(0.08)
     panel.grid(alpha=0.3, which="both")
+figure.legend(*panels[1].get_legend_handles_labels(), loc="outside right center")
 figure.savefig(args.out, metadata={"Date": None})
