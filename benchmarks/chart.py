@@ -21,8 +21,8 @@ figure, panels = plt.subplots(1, 2, figsize=(9, 3.4), layout="constrained")
 for panel, (task, rows) in zip(panels, tasks.items()):
     for i, name in enumerate(tasks["video"] | tasks["stills"]):
         if row := rows.get(name):
-            ours = name in ("default", "dtc")
-            panel.scatter(row["speedup"], row["recall"], 90 if ours else 40, f"C{i}", "*" if ours else "o", label=name)
+            marker = "D" if name in ("default", "dtc") else "o"
+            panel.scatter(row["speedup"], row["recall"], color=f"C{i}", marker=marker, label=name)
     panel.set(title=task, xscale="log", xlabel="speed, over the reference's", ylabel="recall")
     panel.xaxis.set_major_formatter("{x:g}")
     panel.margins(0.08)
