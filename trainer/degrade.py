@@ -55,7 +55,7 @@ def mount(patch: Pixels, random: np.random.Generator, face_px: float) -> Pixels:
     """Only a tight rectangle of the patch, on a plain ground: an avatar, a passport photo, a tile of a call."""
     reaches = random.uniform((0.25, 0.38, 0.3, 0.3), (0.6, 0.6, 0.55, 0.55)) * face_px
     top, bottom, left, right = (len(patch) / 2 - reaches).clip(1).astype(int)
-    mounted = np.full_like(patch, random.choice((0, 128, 255, random.integers(256))))
+    mounted = np.full_like(patch, random.choice((0, 128, 255, int(random.integers(256)))))
     mounted[top:-bottom, left:-right] = patch[top:-bottom, left:-right]
     return mounted
 
