@@ -55,6 +55,7 @@ class Run:
         self.train, self.held = self._load_crops(data)
         self._crops_key = (
             recipe.seed,
+            self.train.labels,
             fingerprint([self.train.pixels, self.train.votes, self.held.pixels, self.held.votes]),
         )
         if self.base is None:

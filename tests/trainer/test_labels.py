@@ -60,6 +60,13 @@ def test_a_fault_in_a_recipe_is_named(tmp_path, old, new, cause):
         load_recipe(str(tmp_path / "mine.toml"))
 
 
+def test_a_runs_own_cache_is_not_a_label(tmp_path):
+    for name in ("glad/1.png", "sad/deep/2.JPG", "mine.fexpr.cache/expression.step", ".git/3.png"):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).touch()
+    assert read_votes(tmp_path).labels == ("glad", "sad")
+
+
 def test_the_shipped_recipes_load():
     assert {name: load_recipe(name).name for name in shipped_recipes()} == {
         "default": "default",

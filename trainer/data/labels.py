@@ -51,6 +51,7 @@ def _key(label: str) -> str:
 
 def _from_folders(root: Path) -> tuple[list[Path], list[str], NDArray[np.float32]]:
     folders = [path for path in sorted(root.iterdir()) if path.is_dir() and not path.name.startswith((".", "__"))]
+    folders = [path for path in folders if path.suffix != ".cache"]  # ours, if the bundle is written here
     if not folders:
         raise TrainingError(f"{root} holds neither a folder for each label nor a labels.csv")
     pictures = {folder: pictures_under(folder) for folder in folders}
