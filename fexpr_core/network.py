@@ -8,6 +8,7 @@ from .errors import BundleError, require
 from .patches import Pixels, standardise
 
 MAX_SIDE_PX = 256
+MAX_OUTPUT = np.float32(1000)
 BATCH = 32  # larger batches leave the cache, and their memory is never given back
 
 
@@ -22,7 +23,7 @@ class Network:
             self._outputs = [self._session.get_outputs()[0].name]
             self.side: int = 2 * int(shape[1])
             require(8 <= self.side <= MAX_SIDE_PX, f"its patches are not 8 to {MAX_SIDE_PX} px wide")
-            trial = self(np.random.default_rng(0).integers(0, 256, (2, self.side, self.side), np.uint8))
+            trial = self._run(np.random.default_rng(0).integers(0, 256, (2, self.side, self.side), np.uint8))
         except Exception as error:  # ONNX Runtime's errors share no narrower class
             raise BundleError(f"{name} does not run: {' '.join(str(error).split())[:200]}") from None
         require(
@@ -33,4 +34,8 @@ class Network:
     def __call__(self, patches: Pixels) -> NDArray[np.float32]:
         if len(patches) > BATCH:
             return np.concatenate([self(patches[start : start + BATCH]) for start in range(0, len(patches), BATCH)])
+        # The trial cannot show that no patch overflows. Unlike clip, these two also bound a NaN.
+        return np.fmin(np.fmax(self._run(patches), -MAX_OUTPUT), MAX_OUTPUT)
+
+    def _run(self, patches: Pixels) -> NDArray[np.float32]:
         return self._session.run(self._outputs, {self._input: standardise(patches)})[0]

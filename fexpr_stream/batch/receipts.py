@@ -99,7 +99,12 @@ def read_receipt(stem: Path) -> Receipt | None:
     except (FileNotFoundError, NotADirectoryError, msgspec.DecodeError, UnicodeError, RecursionError):
         return None
     plain = all(suffix.replace(".", "").isalnum() for suffix in receipt.suffixes())
-    return receipt if plain and (receipt.analysis is None) != (receipt.error is None) else None
+    analysis = receipt.analysis
+    counted = analysis is None or all(
+        0 < track.n_frames <= analysis.n_analysed and min(track.counts.values(), default=0) >= 0
+        for track in analysis.tracks
+    )
+    return receipt if plain and counted and (analysis is None) != (receipt.error is None) else None
 
 
 def beside(stem: Path, suffix: str) -> Path:
