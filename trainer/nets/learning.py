@@ -1,5 +1,6 @@
 """The training loop that the networks share. It saves itself after each epoch, so that a stopped run resumes."""
 
+import io
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
+from ..cache import write_atomically
 from .chain import Chain
 
 Epoch = Callable[[int, np.random.Generator], Iterable[torch.Tensor]]
@@ -77,7 +79,6 @@ def learn(
                 others.step()
                 progress.update()
             progress.set_postfix_str(check())
-            partial = checkpoint.with_suffix(".partial")
-            torch.save((number + 1, net.state_dict(), filters.momenta, others.state_dict()), partial)
-            partial.replace(checkpoint)
+            torch.save((number + 1, net.state_dict(), filters.momenta, others.state_dict()), saved := io.BytesIO())
+            write_atomically(checkpoint, saved.getvalue())
     net.eval()
