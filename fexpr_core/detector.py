@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from .face_net import FaceNet
+from . import kernels
+from .face_net import DOUBTS_IF_NEW, FaceNet
 from .limits import MAX_FACES
 from .model import Model
-from .patches import CLUSTER, SCORE, SIZE, Pixels, Spots, X, Y, as_spots
+from .patches import CLUSTER, SCORE, SIZE, Pixels, Spots, as_spots
 from .scanner import Scanner, default_min_face_px
 from .sighting import WIDTH_PER_HEIGHT, Sighting, distinct
 
@@ -20,6 +21,9 @@ class Detector:
         self._min_strength = model.contents.min_strength
         self._scanner = Scanner(model.contents.cascade)
         self._min_face_px = min_face_px
+        framing, settings = model.contents.framing, model.contents.face_net
+        self.widest_zoom = max(framing.zoom + 2 * abs(framing.drop), settings.zoom if settings else 0)
+        """The side of the largest patch that is cut at a face, over the face's height."""
 
     @property
     def can_follow(self) -> bool:
@@ -44,7 +48,8 @@ class Detector:
             found, lowest = [self._unrefined(*spot) for spot in candidates.tolist()], 0.0
         else:
             spots = self._face_net.screen(octaves, _apart(candidates, known))
-            found = self._face_net.refine(octaves, _apart(spots[spots[:, SIZE] >= smallest * SIZE_TOLERANCE], known))
+            spots = _apart(spots[spots[:, SIZE] >= smallest * SIZE_TOLERANCE], known)
+            found = self._face_net.refine(octaves, spots, DOUBTS_IF_NEW)
             settings = self._face_net.settings
             lowest = settings.find_score if followed is None else settings.start_score
         found = [face for face in found if _counts(face, lowest, smallest * SIZE_TOLERANCE, octaves[0])]
@@ -77,10 +82,8 @@ def _apart(candidates: Spots, known: list[Sighting]) -> Spots:
     """The candidates that are not on a known face. Each known face takes the cluster of the best that is on it."""
     if not known or not len(candidates):
         return candidates
-    faces = as_spots([face.spot() for face in known])[:, None]
-    across, down = abs(candidates[:, X] - faces[..., X]), abs(candidates[:, Y] - faces[..., Y])
-    on_face = (np.maximum(across, down) < 0.3 * faces[..., SIZE]) & (candidates[:, SIZE] < 1.6 * faces[..., SIZE])
-    for face, best, seen in zip(known, on_face.argmax(1).tolist(), on_face.any(1).tolist()):
-        if seen:
-            face.cluster = int(candidates[best, CLUSTER])
-    return candidates[~on_face.any(0)]
+    faces, apart = as_spots([face.spot() for face in known]), np.empty(len(candidates), bool)
+    kernels.spots.find_apart(candidates, faces, apart)
+    for face, cluster in zip(known, faces[:, CLUSTER].tolist()):
+        face.cluster = None if cluster < 0 else int(cluster)
+    return candidates[apart]

@@ -14,7 +14,10 @@ from .sighting import Sighting
 N_SCREEN_OUTPUTS = 4  # logit, x, y, log height
 N_REFINE_OUTPUTS = 15  # those, log width, then x and y of each landmark
 
-DOUBTS = (-1.0, 4.0), (0.3, 3.0), (inf, inf)  # after each look, the logits between which another is worth its time
+# After each look, the logits between which another is worth its time. A new face must clear a higher bar.
+Doubts = tuple[tuple[float, float], ...]
+DOUBTS_IF_EXPECTED: Doubts = (-1.0, 4.0), (0.3, 3.0), (inf, inf)
+DOUBTS_IF_NEW: Doubts = (-0.6, 6.5), (0.3, 5.5), (inf, inf)
 FAR = 0.16  # shift, log scale and half the roll together
 
 
@@ -58,14 +61,14 @@ class FaceNet:
             spots[:, SCORE] = np.exp(answers[:, 0].clip(-20, 20))
         return merge(spots, overlap=0.35, limit=len(spots)) if len(spots) > 1 else spots
 
-    def refine(self, octaves: list[Pixels], spots: Spots) -> list[Sighting]:
+    def refine(self, octaves: list[Pixels], spots: Spots, doubts: Doubts = DOUBTS_IF_EXPECTED) -> list[Sighting]:
         """One sighting for each spot, however low its score.
 
         A face that is off-centre or in doubt is looked at again where it seemed to be, and the logits are averaged.
         """
         sightings: dict[int, Sighting] = {}
         totals, open_cases = [0.0] * len(spots), list(range(len(spots)))
-        for n_looks, (hopeless, sure) in enumerate(DOUBTS, 1):
+        for n_looks, (hopeless, sure) in enumerate(doubts, 1):
             if not open_cases:
                 break
             looks = zip(open_cases, self._look(octaves, spots, mirrored=n_looks == 2))

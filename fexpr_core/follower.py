@@ -1,16 +1,15 @@
 """Finds the faces in a video's next frame with the least work: follows the known ones, and searches only when due."""
 
-from collections.abc import Iterable
+from math import cos, sin
 
 from .detector import Detector
 from .patches import Pixels
 from .picture import Canvas, Region
 from .schedule import Schedule
 from .sighting import Sighting, distinct
-from .tracker import Track
+from .tracker import LOOK_ZOOM, Track
 
-# From a face's centre, in face heights: how far the patches reach, and how much is drawn, which leaves it room to move.
-NEEDED, DRAWN = 0.75, 0.95
+ROOM = 0.15  # in face heights: how much more is drawn than the patches need, so that a face may move
 
 
 class Follower:
@@ -27,16 +26,22 @@ class Follower:
             return octaves, detector.describe(octaves, given), after_cut
 
         expected = [track.expected(time_s) for track in tracks]
-        if detector.can_follow and not due:
-            left, top, right, bottom = region = _around(expected, DRAWN)
-            octaves = self._canvas.draw(pixels, region)
-            faces, lost = _follow(detector, octaves, tracks, expected)
-            x0, y0, x1, y1 = _around([face.spot() for face in faces], NEEDED) if faces else region
-            if not lost and left <= x0 and top <= y0 and x1 <= right and y1 <= bottom:
-                return octaves, faces, after_cut
+        zoom = max(detector.widest_zoom, LOOK_ZOOM)
+        region = _around(expected, zoom, ROOM) if detector.can_follow and not due else None
+        octaves = self._canvas.draw(pixels, region)
+        found = _follow(detector, octaves, tracks, expected)
+        if region:
+            astray = [i for i, face in enumerate(found) if (_leaves(face, zoom, region) if face else tracks[i].visible)]
+            if not astray:
+                return octaves, distinct([face for face in found if face]), after_cut
+            # Their patches may have reached what is left from the frame before.
+            octaves = self._canvas.draw(pixels)
+            again = _follow(detector, octaves, [tracks[i] for i in astray], [expected[i] for i in astray])
+            for i, face in zip(astray, again):
+                found[i] = face
 
-        octaves = self._canvas.draw(pixels)
-        faces, lost = _follow(detector, octaves, tracks, expected)
+        faces = distinct([face for face in found if face])
+        lost = any(track.visible and not face for track, face in zip(tracks, found))
         forced = lost or after_cut or not detector.can_follow
         if (due or forced) and self._schedule.must_search(octaves, detector.smallest(octaves), forced):
             faces = detector.search(octaves, faces)
@@ -45,18 +50,20 @@ class Follower:
 
 def _follow(
     detector: Detector, octaves: list[Pixels], tracks: list[Track], expected: list[tuple[float, ...]]
-) -> tuple[list[Sighting], bool]:
-    """The faces that are where they were expected, and whether one that was in the last frame is not."""
-    faces, lost = [], False
-    for track, face in zip(tracks, detector.follow(octaves, expected)):
-        if face and (track.trust_s or not face.doubtful):
-            faces.append(face)
-        elif track.visible:
-            lost = True
-    return distinct(faces), lost
+) -> list[Sighting | None]:
+    """Each track's face, if it is where it was expected."""
+    faces = zip(tracks, detector.follow(octaves, expected))
+    return [face if face and (track.trust_s or not face.doubtful) else None for track, face in faces]
 
 
-def _around(spots: Iterable[tuple[float, ...]], reach: float) -> Region:
-    edges = [(x - reach * size, y - reach * size, x + reach * size, y + reach * size) for x, y, size, *_ in spots]
+def _leaves(face: Sighting, zoom: float, region: Region) -> bool:
+    left, top, right, bottom = _around([face.spot()], zoom, room=0)
+    return left < region[0] or top < region[1] or right > region[2] or bottom > region[3]
+
+
+def _around(spots: list[tuple[float, ...]], zoom: float, room: float) -> Region:
+    """What the turned patches of these spots reach."""
+    reaches = [(x, y, size * (room + zoom / 2 * (abs(cos(roll)) + abs(sin(roll))))) for x, y, size, roll, *_ in spots]
+    edges = [(x - reach, y - reach, x + reach, y + reach) for x, y, reach in reaches]
     lefts, tops, rights, bottoms = zip(*edges or [(0, 0, 0, 0)])
     return min(lefts), min(tops), max(rights), max(bottoms)

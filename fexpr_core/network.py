@@ -4,11 +4,12 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
+from . import kernels
 from .errors import BundleError, require
 from .patches import Pixels, standardise
 
-MAX_SIDE_PX = 256
-MAX_OUTPUT = np.float32(1000)
+MAX_SIDE_PX = kernels.patches.MAX_SIDE_PX
+MAX_OUTPUT = 1000
 BATCH = 32  # larger batches leave the cache, and their memory is never given back
 
 
@@ -34,8 +35,9 @@ class Network:
     def __call__(self, patches: Pixels) -> NDArray[np.float32]:
         if len(patches) > BATCH:
             return np.concatenate([self(patches[start : start + BATCH]) for start in range(0, len(patches), BATCH)])
-        # The trial cannot show that no patch overflows. Unlike clip, these two also bound a NaN.
-        return np.fmin(np.fmax(self._run(patches), -MAX_OUTPUT), MAX_OUTPUT)
+        outputs = self._run(patches)
+        kernels.patches.bound(outputs, MAX_OUTPUT)  # the trial cannot show that no patch overflows
+        return outputs
 
     def _run(self, patches: Pixels) -> NDArray[np.float32]:
         return self._session.run(self._outputs, {self._input: standardise(patches)})[0]

@@ -1,10 +1,9 @@
 """From a caller's array to grey octaves: the picture, half its size, a quarter, and so on."""
 
-from itertools import pairwise
-
 import cv2
 import numpy as np
 
+from . import kernels
 from .errors import PictureError
 from .limits import MAX_PIXELS, MAX_SIDE_PX
 from .patches import Pixels
@@ -68,10 +67,5 @@ class Canvas:
             octaves[0] = grey  # the caller's own memory will do
         else:
             octaves[0][part] = grey[part]
-        for larger, smaller in pairwise(octaves):
-            left, top, right, bottom = left // 2, top // 2, right // 2, bottom // 2
-            if left < right and top < bottom:
-                # At exactly one half, OpenCV takes its fast path, and a position simply halves.
-                source, size = larger[2 * top : 2 * bottom, 2 * left : 2 * right], (right - left, bottom - top)
-                cv2.resize(source, size, smaller[top:bottom, left:right], interpolation=cv2.INTER_AREA)
+        kernels.octaves.halve(octaves, left, top, right, bottom)
         return octaves

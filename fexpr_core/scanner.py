@@ -14,6 +14,7 @@ from .patches import N_COLUMNS, Pixels, Spots, merge
 from .planes import FOOTPRINT_CELLS, Planes
 
 MARGIN_CELLS = 3  # how far a window may hang over the edge, to find a face that the edge cuts
+SNAP = 1.02  # a level this close to an octave is that octave, which saves scaling it
 GROUP_OVERLAP = 0.4
 WINDOWS_PER_CANDIDATE = 200  # a limit for busy textures; a picture packed with faces stays under it
 
@@ -85,6 +86,8 @@ class Scanner:
         while True:
             shrink = face_height / self._cascade.face_px
             octave = min(max(int(np.log2(shrink)), 0), len(octaves) - 1)
+            if 1 < shrink / 2**octave < SNAP:
+                shrink = 2**octave
             height, width = (side << octave for side in octaves[octave].shape)
             n_down, n_across = round(height / shrink / 2), round(width / shrink / 2)
             n_rows, pitch = (n + 2 * MARGIN_CELLS + kernels.planes.REACH for n in (n_down, n_across))
@@ -104,7 +107,7 @@ class Scanner:
                 n_window_columns=pitch - FOOTPRINT_CELLS + 1,
                 cell_width=width / n_across,
                 cell_height=height / n_down,
-                face_height=face_height,
+                face_height=shrink * self._cascade.face_px,
                 offsets=locate(self._cascade.trees, n_rows * pitch, pitch),
             )
             face_height *= self._cascade.level_step

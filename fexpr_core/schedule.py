@@ -23,7 +23,7 @@ class Schedule:
 
     def next_frame(self, pixels: Pixels, time_s: float) -> tuple[bool, bool]:
         """Whether this frame follows a cut, and whether it is time to look for new faces."""
-        before, self._thumbnail = self._thumbnail, cv2.resize(pixels, THUMBNAIL_SIZE)
+        before, self._thumbnail = self._thumbnail, cv2.resize(pixels, THUMBNAIL_SIZE, interpolation=cv2.INTER_NEAREST)
         step_s, self._time_s = time_s - self._time_s, time_s
         after_cut = self._shape != pixels.shape or _differ(before, self._thumbnail)
         self._shape = pixels.shape

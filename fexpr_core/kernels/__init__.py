@@ -12,10 +12,10 @@ _HAS_AVX2 = cv2.checkHardwareSupport(_CV_CPU_AVX2)
 BUILD = "avx2" if _HAS_AVX2 and os.environ.get("FEXPR_KERNELS") != "baseline" else "baseline"
 
 if TYPE_CHECKING:
-    from . import cascade, patches, planes, spots
+    from . import cascade, octaves, patches, planes, spots
 else:
-    cascade, patches, planes, spots = (
-        import_module(f".{BUILD}.{name}", __name__) for name in ("cascade", "patches", "planes", "spots")
+    cascade, octaves, patches, planes, spots = (
+        import_module(f".{BUILD}.{name}", __name__) for name in ("cascade", "octaves", "patches", "planes", "spots")
     )
 
-__all__ = ["BUILD", "cascade", "patches", "planes", "spots"]
+__all__ = ["BUILD", "cascade", "octaves", "patches", "planes", "spots"]

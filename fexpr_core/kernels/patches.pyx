@@ -3,6 +3,7 @@
 from cython cimport view
 from libc.math cimport cos, fabs, sin, sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
+from libc.string cimport memcpy
 
 from fexpr_core.kernels.rows cimport ROLL, SIZE, X, Y
 
@@ -10,9 +11,11 @@ ctypedef const uint8_t[::view.strided, ::view.contiguous] Grey
 
 cdef enum:
     ONE = 1 << 16  # positions are fixed point, so that every build cuts the same patch
+    LARGEST_SIDE = 256
     MID_GREY = 128
     LEVELS_PER_DEVIATION = 40
 
+MAX_SIDE_PX = LARGEST_SIDE
 INPUT_ZERO = MID_GREY
 INPUT_SCALE = 1.0 / LEVELS_PER_DEVIATION
 
@@ -22,39 +25,52 @@ cdef inline int64_t fixed(double value) noexcept nogil:
     return <int64_t>(value * ONE) if fabs(value) < 1e9 else 0
 
 
-cdef inline uint8_t blend(int a, int b, int c, int d, int64_t x, int64_t y) noexcept nogil:
-    cdef int across = (x >> 8) & 255, down = (y >> 8) & 255
-    cdef int upper = (a << 8) + (b - a) * across, lower = (c << 8) + (d - c) * across
-    return ((upper << 8) + (lower - upper) * down + (1 << 15)) >> 16
+cdef inline uint16_t between(uint8_t a, uint8_t b, uint16_t share) noexcept nogil:
+    return (a << 8) + (b - a) * share
+
+
+cdef inline Py_ssize_t within(int64_t index, Py_ssize_t n) noexcept nogil:
+    return min(max(index, 0), n - 1)
 
 
 cdef int resample(Grey grey, double x0, double y0, double dx, double dy, uint8_t[:, ::1] patch) except -1 nogil:
-    """Start at (x0, y0); step by (dx, dy) along a row, and at right angles to that between rows."""
-    cdef Py_ssize_t side = patch.shape[0], row, column, left, top, right, bottom
-    cdef int64_t last_x = (grey.shape[1] - 1) * ONE, last_y = (grey.shape[0] - 1) * ONE
-    cdef int64_t start_x = fixed(x0), start_y = fixed(y0), step_x = fixed(dx), step_y = fixed(dy)
-    cdef int64_t x, y, end_x, end_y, near_x, near_y
+    """Start at (x0, y0); step by (dx, dy) along a row, and at right angles to that between rows.
+
+    A row's pixels are gathered first, in pairs, so that blending them can vectorise.
+    """
+    cdef Py_ssize_t side = patch.shape[0], height = grey.shape[0], width = grey.shape[1], row, i, left, right, top
+    cdef int64_t last_x = (width - 1) * ONE, last_y = (height - 1) * ONE
+    cdef int64_t start_x = fixed(x0), start_y = fixed(y0), step_x = fixed(dx), step_y = fixed(dy), x, y, end_x, end_y
+    cdef uint8_t upper[2 * LARGEST_SIDE]
+    cdef uint8_t lower[2 * LARGEST_SIDE]
+    cdef uint8_t* out
+    cdef uint16_t past_x[LARGEST_SIDE]  # how far past a whole pixel the steps along a row come
+    cdef uint16_t past_y[LARGEST_SIDE]
+    cdef uint16_t first_x, first_y, across, down, high, low
+    for i in range(side):
+        past_x[i], past_y[i] = i * step_x, i * step_y
     for row in range(side):
         x, y = start_x - row * step_y, start_y + row * step_x
-        end_x, end_y = x + (side - 1) * step_x, y + (side - 1) * step_y
+        end_x, end_y, first_x, first_y = x + (side - 1) * step_x, y + (side - 1) * step_y, x, y
         if min(x, end_x) >= 0 and max(x, end_x) < last_x and min(y, end_y) >= 0 and max(y, end_y) < last_y:
-            for column in range(side):
-                left, top = x >> 16, y >> 16
-                patch[row, column] = blend(
-                    grey[top, left], grey[top, left + 1], grey[top + 1, left], grey[top + 1, left + 1], x, y
-                )
+            for i in range(side):
+                memcpy(&upper[2 * i], &grey[y >> 16, x >> 16], 2)
+                memcpy(&lower[2 * i], &grey[(y >> 16) + 1, x >> 16], 2)
                 x += step_x
                 y += step_y
         else:
-            for column in range(side):
-                near_x, near_y = min(max(x, 0), last_x), min(max(y, 0), last_y)
-                left, top = near_x >> 16, near_y >> 16
-                right, bottom = left + (near_x < last_x), top + (near_y < last_y)
-                patch[row, column] = blend(
-                    grey[top, left], grey[top, right], grey[bottom, left], grey[bottom, right], near_x, near_y
-                )
+            for i in range(side):
+                left, right, top = within(x >> 16, width), within((x >> 16) + 1, width), within(y >> 16, height)
+                upper[2 * i], upper[2 * i + 1] = grey[top, left], grey[top, right]
+                top = within((y >> 16) + 1, height)
+                lower[2 * i], lower[2 * i + 1] = grey[top, left], grey[top, right]
                 x += step_x
                 y += step_y
+        out = &patch[row, 0]
+        for i in range(side):  # vectorised
+            across, down = <uint16_t>(first_x + past_x[i]) >> 8, <uint16_t>(first_y + past_y[i]) >> 8
+            high, low = between(upper[2 * i], upper[2 * i + 1], across), between(lower[2 * i], lower[2 * i + 1], across)
+            out[i] = (high * <uint16_t>(256 - down) + low * down + (1 << 15)) >> 16
     return 0
 
 
@@ -67,6 +83,8 @@ def cut(list octaves, const float[:, ::1] spots, double zoom, uint8_t[:, :, ::1]
     cdef Py_ssize_t i, octave, side = out.shape[1]
     cdef double step, shrink, dx, dy, half = (side - 1) / 2.0
     cdef Grey grey
+    if side > LARGEST_SIDE:
+        raise ValueError(f"a patch is at most {LARGEST_SIDE} px wide")
     for i in range(spots.shape[0]):
         step, shrink, octave = spots[i, SIZE] * zoom / side, 1, 0
         while step >= 1.6 and octave + 1 < len(octaves):
@@ -123,6 +141,14 @@ def standardise(const uint8_t[:, :, ::1] patches, uint8_t[:, :, :, ::1] out):
 
 cdef inline uint8_t level(int32_t value, int32_t gain, int32_t shift) noexcept nogil:
     return min(max((value * gain + shift) >> 12, 0), 255)
+
+
+def bound(float[:, ::1] values, float limit):
+    """Bring each value within the limit, either side of zero. A NaN ends at the lower."""
+    cdef Py_ssize_t i, j
+    for i in range(values.shape[0]):
+        for j in range(values.shape[1]):
+            values[i, j] = min(values[i, j], limit) if values[i, j] > -limit else -limit
 
 
 def to_unit_vectors(const uint8_t[:, ::1] rows, float[:, ::1] out):

@@ -79,3 +79,15 @@ def merge(
             if n_groups == out.shape[0]:
                 break
     return n_groups
+
+
+def find_apart(const float[:, ::1] spots, float[:, ::1] faces, uint8_t[::1] out):
+    """Mark in out the spots that are on none of the faces. A face takes the cluster of the first spot that is on it."""
+    cdef Py_ssize_t i, face
+    cdef float distance
+    for i in range(spots.shape[0] - 1, -1, -1):
+        out[i] = True
+        for face in range(faces.shape[0]):
+            distance = max(fabsf(spots[i, X] - faces[face, X]), fabsf(spots[i, Y] - faces[face, Y]))
+            if distance < 0.3 * faces[face, SIZE] and spots[i, SIZE] < 1.6 * faces[face, SIZE]:
+                out[i], faces[face, CLUSTER] = False, spots[i, CLUSTER]

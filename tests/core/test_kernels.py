@@ -2,6 +2,7 @@
 
 import os
 from importlib import import_module
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -19,7 +20,7 @@ BUILDS = sorted({"baseline", kernels.BUILD})
 
 
 def use(build, monkeypatch):
-    for name in ("cascade", "patches", "planes", "spots"):
+    for name in ("cascade", "octaves", "patches", "planes", "spots"):
         monkeypatch.setattr(kernels, name, import_module(f"fexpr_core.kernels.{build}.{name}"))
 
 
@@ -82,12 +83,13 @@ def test_routing_rejects_nothing(build, random):
 def test_cut_is_bilinear_with_the_edge_repeated(build, random):
     grey = texture(random, *random.integers(1, 70, 2))
     x, y, size, roll = random.uniform((-10, -10, 5, -4), (80, 80, 30, 4))
-    down, across = (np.indices((20, 20)) - 9.5) * size / 20
+    side = random.integers(20, 70)
+    down, across = (np.indices((side, side)) - (side - 1) / 2) * size / side
     xs = (x - 0.5 + across * np.cos(roll) - down * np.sin(roll)).clip(0, grey.shape[1] - 1)
     ys = (y - 0.5 + across * np.sin(roll) + down * np.cos(roll)).clip(0, grey.shape[0] - 1)
     weights_y, weights_x = ((1 - abs(at[..., None] - np.arange(n))).clip(0) for at, n in zip((ys, xs), grey.shape))
     expected = np.einsum("ijy,yx,ijx->ij", weights_y, grey, weights_x)
-    assert abs(cut([grey], as_spots([(x, y, size, roll, 0, 0)]), 1, 20)[0] - expected).max() < 2.6
+    assert abs(cut([grey], as_spots([(x, y, size, roll, 0, 0)]), 1, side)[0] - expected).max() < 2.6
 
 
 def test_a_large_spot_is_read_from_a_small_octave_at_the_same_place(build):
@@ -109,6 +111,29 @@ def test_unit_vectors_give_correlations(build, random):
     rows, vectors = texture(random, 5, 77), np.empty((5, 77), np.float32)
     kernels.patches.to_unit_vectors(rows, vectors)
     np.testing.assert_allclose(vectors @ vectors.T, np.corrcoef(rows), atol=2e-3)
+
+
+def test_an_octave_is_the_mean_of_the_one_before(build, random):
+    octaves = to_octaves(texture(random, *random.integers(48, 400, 2))[:, 1:])
+    for larger, smaller in pairwise(octaves):
+        height, width = smaller.shape
+        blocks = larger[: 2 * height, : 2 * width].reshape(height, 2, width, 2)
+        assert np.array_equal(smaller, (blocks.sum((1, 3)) + 2) // 4)
+
+
+def test_spots_on_a_face_are_set_apart_and_the_first_gives_its_cluster(build, random):
+    spots, faces = (random.uniform((0, 0, 20, 0, 1, 0), (99, 99, 90, 0, 9, 9), (n, 6)).astype("f4") for n in (40, 3))
+    near = abs(spots[:, :2] - faces[:, None, :2]).max(2) < 0.3 * faces[:, 2:3]
+    on_face = near & (spots[:, 2] < 1.6 * faces[:, 2:3])
+    clusters = np.where(on_face.any(1), spots[on_face.argmax(1), 5], faces[:, 5])
+    kernels.spots.find_apart(spots, faces, apart := np.empty(40, bool))
+    assert np.array_equal(apart, ~on_face.any(0)) and np.array_equal(faces[:, 5], clusters)
+
+
+def test_bound(build):
+    values = np.array([[np.nan, -np.inf, -3.5], [0.25, 7, np.inf]], np.float32)
+    kernels.patches.bound(values, 5)
+    assert values.tolist() == [[-5, -5, -3.5], [0.25, 5, 5]]
 
 
 def test_a_region_of_the_canvas_is_as_the_whole_would_be(random):
