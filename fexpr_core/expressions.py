@@ -15,6 +15,7 @@ from .planes import FOOTPRINT_CELLS, PATCH_PX, Planes
 from .sighting import Sighting
 
 CROP_PX = 48
+NEAR_TIE = 0.6  # logits between the best two labels, which about one face in twelve falls short of
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,9 @@ class ExpressionReader:
         if self._net is None:
             return np.log(self._cascade.posteriors[self.clusters(crops)])
         logits = self._net(crops)
+        # Only a near tie can be turned by a second look, so only that pays for one.
+        if ties := [i for i, row in enumerate(map(sorted, logits.tolist())) if row[-1] - row[-2] < NEAR_TIE]:
+            logits[ties] = (logits[ties] + self._net(crops[ties, :, ::-1])) / 2
         return logits + self._leaf_weight * self.leaf_evidence(crops) if self._leaf_weight else logits
 
     def leaf_evidence(self, crops: Pixels) -> NDArray[np.floating]:
