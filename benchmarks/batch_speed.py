@@ -1,6 +1,6 @@
 """Time `fexpr-stream batch` beside a plain loop and the reference pipeline. Linux only: it pins programs to cores.
 
-    python benchmarks/batch_speed.py CLIP --weights DIR --inputs DIR [--parts sizes cores images options memory]
+    python benchmarks/batch_speed.py CLIP --weights DIR --inputs DIR [--parts sizes crowds cores images options memory]
 
 Every program runs as a process of its own and is timed by the wall clock. A time for one frame leaves out start-up,
 which is measured on a video of one frame.
@@ -16,6 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from batch_inputs import Inputs
+from live.rig import FPS, clip, crowds
 
 N_FRAMES = {"240p": 9000, "480p": 6000, "720p": 3000, "1080p": 1500, "4K": 300}
 
@@ -91,6 +92,15 @@ class Bench:
                 f"with start-up ({n_frames} frames) {whole_s[0] / whole_s[1]:.2f} and {whole_s[2] / whole_s[0]:.2f}"
             )
 
+    def crowds(self):
+        programs = (self.batch, lambda v: self.run("-c", REFERENCE, v, self.weights))
+        start_s = [min(program(self.inputs.video("240p", 1))[0] for _ in range(2)) for program in programs]
+        for size, n_faces in crowds():
+            seconds = 2 * self.count(2 if size[1] > 1080 else 4 if size[1] > 480 else 10)
+            whole_s = [program(clip(size, n_faces, seconds))[0] for program in programs]
+            ours, reference = (1000 * (whole - start) / (seconds * FPS) for whole, start in zip(whole_s, start_s))
+            yield f"{size[0]}x{size[1]}, {n_faces} faces: batch {ours:.2f} ms a frame, reference {reference:.2f}"
+
     def cores(self):
         n_frames = self.count(N_FRAMES["720p"])
         videos = [self.inputs.video("720p", n_frames, folder=f"four-{n_frames}", copy=copy) for copy in range(4)]
@@ -122,7 +132,7 @@ class Bench:
 
 
 def main():
-    parts = ["sizes", "cores", "images", "options", "memory"]
+    parts = ["sizes", "crowds", "cores", "images", "options", "memory"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("clip", type=Path, help="any video with a face, from which the inputs are made")
     parser.add_argument("--weights", type=Path, required=True, help="the folder with the reference's weights")

@@ -4,14 +4,7 @@ import argparse
 import statistics
 import time
 
-from rig import Service, clip, cpu_s, memory_mb, playing, report, settle, spread, watch
-
-SIZES = [(426, 240), (640, 480), (1280, 720), (1920, 1080), (3840, 2160)]
-
-
-def cases():
-    """Fifty faces of the default smallest size do not fit in the small pictures."""
-    return [(size, n_faces) for size in SIZES for n_faces in (0, 1, 10, 50) if n_faces < 50 or size[1] >= 720]
+from rig import Service, clip, cpu_s, crowds, memory_mb, playing, report, settle, spread, watch
 
 
 def first_result_s(*flags):
@@ -25,7 +18,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=3)
     seconds = parser.parse_args().seconds
-    paths = {case: clip(*case) for case in cases()}
+    paths = {case: clip(*case) for case in crowds()}
     for flags in (["--demo"], ["--source", paths[(640, 480), 1]], ["--source", paths[(3840, 2160), 1]]):
         times = [first_result_s(*flags) for _ in range(5)]
         report(command=str(flags[-1]), first_result_s=round(statistics.median(times), 2), worst=round(max(times), 2))

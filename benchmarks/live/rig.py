@@ -65,6 +65,12 @@ def clip(size, n_faces=1, seconds=20):
     return path
 
 
+def crowds():
+    """Sizes and numbers of faces. Fifty faces of the default smallest size do not fit in the small pictures."""
+    sizes = [(426, 240), (640, 480), (1280, 720), (1920, 1080), (3840, 2160)]
+    return [(size, n_faces) for size in sizes for n_faces in (0, 1, 10, 50) if n_faces < 50 or size[1] >= 720]
+
+
 def playing(path, n_sources=1, *flags, **options):
     return Service(*["--source", path] * n_sources, "--loop", *flags, **options)
 
