@@ -2,36 +2,49 @@
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from fexpr_core.patches import Pixels
 
 
-def degrade(patch: Pixels, random: np.random.Generator, face_px: float, severity: float = 1.0) -> Pixels:
-    """A changed copy of a grey patch that shows a face about face_px tall. severity scales each harm's chance."""
-    height, width = patch.shape
-    blur, smear, side_light, dim, noise, codec = random.random(6) / severity
-    values = patch.astype(np.float32)
-    if blur < 0.2:
-        values = cv2.GaussianBlur(values, (0, 0), random.uniform(0.3, 0.4 + face_px / 45))
-    if smear < 0.05:
+def degrade(patches: Pixels, random: np.random.Generator, face_px: float, severity: float = 1.0) -> Pixels:
+    """Changed copies of grey patches that show faces about face_px tall. severity scales each harm's chance."""
+    n, height, width = patches.shape
+    values = patches * np.float32(1 / 255)
+    for i in chosen(n, 0.2 * severity, random):
+        values[i] = cv2.GaussianBlur(values[i], (0, 0), random.uniform(0.3, 0.4 + face_px / 45))
+    for i in chosen(n, 0.05 * severity, random):
         length = 1 + 2 * int(random.integers(1, 2 + int(face_px / 24)))
-        values = cv2.blur(values, (length, 1) if smear < 0.035 else (1, length))
-    values = (values.clip(0) / 255) ** float(np.exp(random.normal(0, 0.25 * severity))) * 255
-    if side_light < 0.3:
-        across, down = random.normal(0, (1.0, 0.5)) / face_px
-        light = np.add.outer((np.arange(height) - height / 2) * down, (np.arange(width) - width / 2) * across)
-        values *= (0.8 + 0.5 * np.tanh(1.5 * light)).astype(np.float32)
-    if dim < 0.35:
-        values = values * np.exp(random.uniform(-1.7, 0)) + random.uniform(0, 25)
-    if noise < 0.25:
-        values += random.standard_normal(values.shape, np.float32) * random.uniform(0, 0.12 * values.std() + 1)
-    patch = (values + 0.5).clip(0, 255).astype(np.uint8)
-    if codec < 0.12:
+        values[i] = cv2.blur(values[i], (length, 1) if random.random() < 0.7 else (1, length))
+    values = np.exp(np.log(values.clip(1e-4)) * _each(random.lognormal(0, 0.25 * severity, n))) * 255
+
+    side_lit = chosen(n, 0.3 * severity, random)
+    across, down = random.normal(0, (1.0, 0.5), (len(side_lit), 2)).T / face_px
+    rows, columns = (np.arange(side, dtype=np.float32) - side / 2 for side in (height, width))
+    values[side_lit] *= 0.8 + 0.5 * np.tanh(1.5 * (_each(down) * rows[:, None] + _each(across) * columns))
+    dim = chosen(n, 0.35 * severity, random)
+    log_gain, veil = random.uniform((-1.7, 0), (0, 25), (len(dim), 2)).T
+    values[dim] = values[dim] * _each(np.exp(log_gain)) + _each(veil)
+    noisy = chosen(n, 0.25 * severity, random)
+    grain = random.uniform(0, 0.12 * values[noisy].std((1, 2)) + 1)
+    values[noisy] += random.standard_normal((len(noisy), height, width), np.float32) * _each(grain)
+
+    patches = (values + 0.5).clip(0, 255).astype(np.uint8)
+    for i in chosen(n, 0.12 * severity, random):
         # A face is usually larger than its patch, and the codec's blocks smaller in proportion.
-        large = cv2.resize(patch, None, fx=(scale := random.uniform(1, 2.5)), fy=scale)
+        large = cv2.resize(patches[i], None, fx=(scale := random.uniform(1, 2.5)), fy=scale)
         _, jpeg = cv2.imencode(".jpg", large, [cv2.IMWRITE_JPEG_QUALITY, int(random.integers(10, 50))])
-        patch = cv2.resize(cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE), (width, height), interpolation=cv2.INTER_AREA)
-    return patch
+        patches[i] = cv2.resize(cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE), (width, height), interpolation=cv2.INTER_AREA)
+    return patches
+
+
+def chosen(n: int, chance: float, random: np.random.Generator) -> NDArray[np.intp]:
+    return np.flatnonzero(random.random(n) < chance)
+
+
+def _each(values: NDArray[np.float64]) -> NDArray[np.float32]:
+    """One value for every pixel of each patch."""
+    return values.astype(np.float32)[:, None, None]
 
 
 def cover(patch: Pixels, other: Pixels, random: np.random.Generator, largest: float) -> None:
@@ -42,6 +55,25 @@ def cover(patch: Pixels, other: Pixels, random: np.random.Generator, largest: fl
     left, source_left = random.integers(0, side - width + 1, 2)
     piece = other[source_top : source_top + height, source_left : source_left + width]
     patch[top : top + height, left : left + width] = piece if random.random() < 0.6 else random.integers(256)
+
+
+def cover_with_hand(patch: Pixels, random: np.random.Generator, face_px: float) -> None:
+    """A palm and fingers in about the face's own tone, most often reaching up from below."""
+    side, turn = len(patch), random.normal(0, 0.9)
+    along, across = np.array([[np.sin(turn), -np.cos(turn)], [np.cos(turn), np.sin(turn)]]) * face_px
+    knuckles = side / 2 + random.normal(0, 0.15) * across - random.uniform(0.3, 0.7) * along
+    tone, width = np.median(patch[side // 3 : -side // 3, side // 3 : -side // 3]), random.uniform(0.08, 0.12)
+    tone, fan = min(tone * random.uniform(0.7, 1.35), 240), random.uniform(0, 0.08)
+
+    def stroke(start: NDArray[np.float64], end: NDArray[np.float64], thickness: float) -> None:
+        ends = [tuple((16 * point).astype(int).tolist()) for point in (start, end)]
+        for share, shade in ((1, random.uniform(0.55, 0.9)), (0.55, random.uniform(0.95, 1.05))):
+            cv2.line(patch, *ends, (tone * shade,), max(round(share * thickness * face_px), 1), cv2.LINE_AA, 4)
+
+    stroke(knuckles - 0.15 * along, knuckles - along, 4 * width)
+    for finger in np.arange(4) - 1.5:
+        root = knuckles + finger * width * across
+        stroke(root, root + random.uniform(0.3, 0.55) * along + finger * fan * across, width)
 
 
 def cut_off(patch: Pixels, random: np.random.Generator, deepest: float) -> None:

@@ -8,7 +8,6 @@ import numpy as np
 from fexpr_core.patches import Pixels, as_spots, cut
 
 from .data.scenes import Scene
-from .views import Portrait
 
 FIGURE_PX, FIGURE_SCENE_PX = 64, 128
 
@@ -28,13 +27,14 @@ def patterns(n: int, random: np.random.Generator) -> list[Scene]:
             if i % 4 == 2:
                 cv2.ellipse(grey, (x, y), (across // 6, down // 6), shade, 0, 360, (shade,), -1 if x % 2 else 2)
             else:
-                words = bytes(random.integers(33, 127, 10).tolist()).decode()
-                cv2.putText(grey, words, (x - 60, y), cv2.FONT_HERSHEY_SIMPLEX, 0.3 + across / 150, (shade,), 2)
+                cv2.putText(
+                    grey, _words(random), (x - 60, y), cv2.FONT_HERSHEY_SIMPLEX, 0.3 + across / 150, (shade,), 2
+                )
         scenes.append(_faceless(grey))
     return scenes
 
 
-def figure(backgrounds: list[Scene], portraits: list[Portrait], random: np.random.Generator) -> Scene:
+def figure(backgrounds: list[Scene], random: np.random.Generator) -> Scene:
     """Something with eyes and a mouth that is no face, as on a shirt, a sign or a toy: FIGURE_PX tall, centred."""
     scene = backgrounds[random.integers(len(backgrounds))]
     where = as_spots([(*random.uniform(0, scene.grey.shape[::-1]), random.uniform(40, 250), 0, 0, 0)])
@@ -46,8 +46,10 @@ def figure(backgrounds: list[Scene], portraits: list[Portrait], random: np.rando
         grey[margins[0] : -1 - margins[1], margins[2] : -1 - margins[3]] = random.choice([ink, random.integers(256)])
     outline = np.zeros_like(grey)
     _shape(outline, (0, 0), (random.uniform(0.35, 0.55), random.uniform(0.45, 0.58)), 1, random)
-    light = _stencil(portraits[random.integers(len(portraits))], random) if random.random() < 0.3 else _features(random)
-    np.copyto(grey, np.where(light, paper, ink).astype(np.uint8), where=outline > 0)
+    np.copyto(grey, np.where(_features(random), paper, ink).astype(np.uint8), where=outline > 0)
+    if random.random() < 0.3:
+        corner = int(random.integers(20, 45)), int(random.choice([random.integers(25, 45), random.integers(100, 120)]))
+        cv2.putText(grey, _words(random)[:6], corner, cv2.FONT_HERSHEY_SIMPLEX, random.uniform(0.4, 0.8), (paper,), 2)
     # Folds, shade and dirt, so that being flat is not all that gives it away.
     worn = grey + random.uniform(0, 0.45) * (np.rot90(photo) - photo.mean())
     return _faceless(cv2.GaussianBlur(worn.clip(0, 255).astype(np.uint8), (0, 0), random.uniform(0.4, 1.2)))
@@ -57,8 +59,13 @@ def _features(random: np.random.Generator) -> Pixels:
     light = np.ones((FIGURE_SCENE_PX,) * 2, np.uint8)
     apart, high, wide, tall = random.uniform((0.13, 0.04, 0.04, 0.03), (0.24, 0.2, 0.16, 0.14))
     pupils = random.random() < 0.4
+    brows = random.uniform(0.06, 0.14) * (random.random() < 0.4)
     for side in (-1, 1):
         _shape(light, (side * apart, -high), (wide, tall), 0, random)
+        if brows:
+            _shape(light, (side * apart, -high - tall - brows / 3), (brows, 0.02), 0, random)
+        if random.random() < 0.3:  # a hollow cheek
+            _shape(light, (side * random.uniform(0.3, 0.45), 0.15), random.uniform(0.05, 0.15, 2).tolist(), 0, random)
         if pupils:
             _shape(light, (side * apart, -high), (wide / 2, tall / 2.5), 1, random)
     if random.random() < 0.6:
@@ -67,16 +74,12 @@ def _features(random: np.random.Generator) -> Pixels:
     _shape(light, (0, low), (wide, tall), 0, random)
     if random.random() < 0.3:
         _shape(light, (0, low - tall * 0.8), (wide, tall), 1, random)
+    if random.random() < 0.4:  # teeth
+        for across in np.linspace(-wide, wide, random.integers(4, 10)) * 0.8:
+            _shape(light, (across, low + random.normal(0, 0.015)), (0.025, tall * 0.6), 1, random)
     for _ in range(random.integers(8)):
         _shape(light, random.uniform(-0.45, 0.45, 2).tolist(), random.uniform(0.01, 0.06, 2).tolist(), 0, random)
     return light
-
-
-def _stencil(portrait: Portrait, random: np.random.Generator) -> Pixels:
-    scene, i = portrait
-    x, y, _, height = scene.boxes[i]
-    face = cut(scene.octaves, as_spots([(x, y, height, 0, 0, 0)]), FIGURE_SCENE_PX / FIGURE_PX, FIGURE_SCENE_PX)[0]
-    return (face > np.quantile(face[40:-40, 44:-44], random.uniform(0.25, 0.5))).astype(np.uint8)
 
 
 def _shape(
@@ -86,6 +89,10 @@ def _shape(
     angles = np.linspace(0, 2 * np.pi, 16, endpoint=False) + random.random()
     ring = np.column_stack([np.cos(angles), np.sin(angles)]) * random.normal(1, random.uniform(0, 0.15), (16, 1))
     cv2.fillPoly(canvas, [((ring * radii + centre) * FIGURE_PX + FIGURE_SCENE_PX / 2).astype(np.int32)], (shade,))
+
+
+def _words(random: np.random.Generator) -> str:
+    return bytes(random.integers(33, 127, 10).tolist()).decode()
 
 
 def _faceless(grey: Pixels) -> Scene:

@@ -19,7 +19,7 @@ Side = Annotated[int, Meta(ge=16, le=128, multiple_of=2)]
 Layers = Annotated[list[tuple[Annotated[int, Meta(ge=4, le=512)], Literal[1, 2]]], Meta(min_length=1, max_length=32)]
 
 
-STEPS = ("stages", "screen", "refine", "steering", "policy", "expression")
+STEPS = ("stages", "screen", "refine", "steering", "policy", "expression", "teacher", "student", "polish")
 
 
 class Section(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
@@ -106,6 +106,13 @@ class ExpressionRecipe(Section):
     layers: Layers | None = None
 
 
+class TeacherRecipe(Section):
+    weights: str
+    epochs: Count
+    n_blends: Count
+    student_epochs: Count
+
+
 class Recipe(Section):
     name: Annotated[str, Meta(pattern=r"\A[\w.-]{0,100}\Z")] = ""
     seed: Annotated[int, Meta(ge=0, le=2**31)] = 0
@@ -117,14 +124,17 @@ class Recipe(Section):
     face_net: FaceNetRecipe | None = None
     thresholds: ThresholdRecipe = msgspec.field(default_factory=ThresholdRecipe)
     expression_net: ExpressionRecipe | None = None
+    teacher: TeacherRecipe | None = None
 
     def __post_init__(self) -> None:
         if self.base is None and not (self.cascade and self.policy):
             raise ValueError("a recipe needs [cascade] and [policy], or else a `base` whose detector it keeps")
-        if self.base is not None and (self.cascade or self.steering or self.policy or self.face_net):
+        if self.base is not None and (self.cascade or self.steering or self.policy or self.face_net or self.teacher):
             raise ValueError("a recipe with a `base` keeps that detector, so it takes only [data] and [expression_net]")
         if self.base is None and self.expression_net and not self.expression_net.layers:
             raise ValueError("[expression_net] needs `layers`, unless there is a `base` to start from")
+        if self.teacher and not self.expression_net:
+            raise ValueError("[teacher] goes with an [expression_net]")
 
 
 def shipped_recipes() -> dict[str, Path]:

@@ -50,8 +50,13 @@ class Run:
         net = recipe.expression_net
         # A base without a network has only its clusters to fit, unless the recipe gives layers for a new one.
         self._has_expression_net = net and (net.layers or (self.base and self.base.contents.expression))
-        if (recipe.face_net or self._has_expression_net) and not (find_spec("torch") and find_spec("onnx")):
+        needed = ["torch", "onnx", *(["huggingface_hub", "safetensors"] if recipe.teacher else [])]
+        if (recipe.face_net or self._has_expression_net) and not all(map(find_spec, needed)):
             raise TrainingError("this recipe trains a network, which needs the train extra: pip install '.[train]'")
+        if recipe.teacher:  # now, so that a failed download does not end the run two hours in
+            from .nets.teacher import pretrained
+
+            pretrained(recipe.teacher.weights, n_labels=2)
         self.train, self.held = self._load_crops(data)
         self._crops_key = (
             recipe.seed,
@@ -152,17 +157,15 @@ class Run:
         return Model.from_bytes(bundle).contents.cascade
 
     def _with_expression_net(self, contents: Contents) -> Contents:
-        recipe, base = self.recipe.expression_net, self.base
-        assert recipe
+        from .expression_steps import ExpressionSteps
 
-        def train(checkpoint: Path) -> bytes:
-            from .nets.expression import train_expression_net
-
-            start = None if recipe.layers or not base else (base.contents.expression or b"", base.labels)
-            return train_expression_net(recipe, self.train, self.held, start, self.recipe.seed, checkpoint)
-
-        onnx = self.cache.step("expression", (recipe, base and base.id, self._crops_key), train)
-        contents = replace(contents, expression=onnx, leaf_weight=0.0)
+        recipe = self.recipe
+        assert recipe.expression_net
+        steps = ExpressionSteps(self.cache, self.train, self.held, recipe.seed, self._crops_key)
+        net = steps.alone(recipe.expression_net, self.base)
+        if recipe.teacher:
+            net = steps.taught(net, recipe.teacher, self.scenes.portraits, self._scenes_key)
+        contents = replace(contents, expression=steps.calibrated(net), leaf_weight=0.0)
         reader = Model.from_bytes(pack(contents)).expressions
         logits, leaves = reader.logits(self.held.pixels), reader.leaf_evidence(self.held.pixels)
         weight, without, with_leaf = calibration.leaf_weight(logits, leaves, self.held.classes)

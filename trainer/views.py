@@ -1,14 +1,16 @@
 """Patches of the training faces, each seen from a little off: moved, turned, mirrored and degraded."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from fexpr_core.patches import Pixels, as_spots, cut
+from fexpr_core.patches import ROLL, SIZE, Pixels, Spots, as_spots, cut
 
 from .data.scenes import Scene
-from .degrade import cover, cut_off, degrade
+from .degrade import chosen, cover, cover_with_hand, cut_off, degrade
 
 Portrait = tuple[Scene, int]
 """A scene and the index of one of its faces."""
@@ -22,34 +24,55 @@ class Jitter:
     scale: float
     roll: float
 
+    def applied(self, spots: Spots, random: np.random.Generator) -> Spots:
+        steps, spots = random.standard_normal((len(spots), 4)).clip(-2, 2), spots.copy()
+        spots[:, :SIZE] += steps[:, :SIZE] * self.shift * spots[:, SIZE, None]
+        spots[:, SIZE] *= np.exp(steps[:, SIZE] * self.scale)
+        spots[:, ROLL] += steps[:, ROLL] * self.roll
+        return spots
+
 
 def portraits_of(scenes: list[Scene]) -> list[Portrait]:
     return [(scene, int(i)) for scene in scenes for i in np.flatnonzero(np.isfinite(scene.points[:, 0, 0]))]
 
 
-def view(
-    portrait: Portrait, jitter: Jitter, zoom: float, side: int, random: np.random.Generator
-) -> tuple[Pixels, NDArray[np.float32]]:
-    """A patch, and what the face net should answer for it: x, y, log height, log width, and the five points."""
-    scene, i = portrait
-    x, y, width, height = scene.boxes[i].tolist()
-    across, down, scale, roll = random.standard_normal(4).clip(-2, 2).tolist()
-    size, roll = height * np.exp(scale * jitter.scale), roll * jitter.roll
-    centre = x + across * jitter.shift * height, y + down * jitter.shift * height
-    patch = cut(scene.octaves, as_spots([(*centre, size, roll, 0, 0)]), zoom, side)[0]
-    cos, sin = np.cos(roll) / size, np.sin(roll) / size
-    places = (np.vstack([(x, y), scene.points[i]]) - centre) @ np.array([[cos, -sin], [sin, cos]])
-    if random.random() < 0.5:
-        patch, places = patch[:, ::-1], places[[0, 2, 1, 3, 5, 4]] * (-1, 1)
-    return patch, np.array([*places[0], np.log(height / size), np.log(width / size), *places[1:].flat], np.float32)
+def spots_of(portraits: Sequence[Portrait]) -> Spots:
+    return as_spots([(*scene.boxes[i, [0, 1, 3]], 0, 1, 0) for scene, i in portraits])
 
 
-def roughen(patch: Pixels, other: Pixels, zoom: float, random: np.random.Generator, severity: float = 1.0) -> Pixels:
-    """Degrade a patch, and sometimes cover or cut off a part. Faces and non-faces must both go through this."""
-    side = len(patch)
-    patch = degrade(patch, random, side / zoom, severity)
-    if random.random() < 0.15 * severity:
-        cover(patch, other, random, largest=0.5)
-    if random.random() < 0.15 * severity:
-        cut_off(patch, random, deepest=0.5 - 0.15 / zoom)
-    return patch
+def cut_each(scenes: Sequence[Scene], spots: Spots, zoom: float, side: int) -> Pixels:
+    """Each spot's patch, from its own scene."""
+    return np.concatenate([cut(scene.octaves, spot, zoom, side) for scene, spot in zip(scenes, spots[:, None])])
+
+
+def mirror_half(patches: Pixels, random: np.random.Generator) -> tuple[Pixels, NDArray[np.bool_]]:
+    """The patches, and which of them are now mirrored."""
+    mirrored = random.random(len(patches)) < 0.5
+    patches[mirrored] = patches[mirrored, :, ::-1]
+    return patches, mirrored
+
+
+def answers(portraits: Sequence[Portrait], spots: Spots, mirrored: NDArray[np.bool_]) -> NDArray[np.float32]:
+    """What a face net should say of each face from its spot: x, y, log height, log width, and the five points."""
+    boxes = np.array([scene.boxes[i] for scene, i in portraits])
+    places = np.concatenate([boxes[:, None, :2], [scene.points[i] for scene, i in portraits]], 1)
+    size, cos, sin = spots[:, SIZE, None], np.cos(spots[:, ROLL]), np.sin(spots[:, ROLL])
+    places = (places - spots[:, None, :SIZE]) @ np.array([[cos, -sin], [sin, cos]]).transpose(2, 0, 1) / size[:, None]
+    places[mirrored] = places[mirrored][:, [0, 2, 1, 3, 5, 4]] * (-1, 1)
+    return np.hstack([places[:, 0], np.log(boxes[:, [3, 2]] / size), places[:, 1:].reshape(-1, 10)])
+
+
+def roughen(patches: Pixels, others: Pixels, zoom: float, random: np.random.Generator, severity: float) -> Pixels:
+    """Degrade the patches, and defocus, cover or cut off some. Faces and non-faces must both go through this."""
+    n, face_px = len(patches), patches.shape[1] / zoom
+    patches = patches.copy()
+    for i in chosen(n, 0.12 * severity, random):
+        cover_with_hand(patches[i], random, face_px)
+    for i in chosen(n, 0.14 * severity, random):
+        patches[i] = cv2.GaussianBlur(patches[i], (0, 0), face_px * random.uniform(0.03, 0.08))
+    patches = degrade(patches, random, face_px, severity)
+    for i in chosen(n, 0.2 * severity, random):
+        cover(patches[i], others[i % len(others)], random, largest=min(0.68 / zoom, 0.6))
+    for i in chosen(n, 0.2 * severity, random):
+        cut_off(patches[i], random, deepest=0.5 - 0.15 / zoom)
+    return patches

@@ -43,6 +43,28 @@ def test_a_recipe_makes_a_bundle_that_works(data, tmp_path, recipe):
     assert all(title in page for title in ("Confusion matrix", "Calibration", "Survivors by stage", "<svg"))
 
 
+@needs_torch
+def test_a_teacher_is_fetched_first_and_its_student_is_shipped(data, tmp_path):
+    from fexpr_trainer.nets.teacher import Teacher
+    from safetensors.torch import save_file
+
+    out, weights = tmp_path / "model.fexpr", tmp_path / "resnet"
+    readers = "[expression_net]" + NETS.partition("[expression_net]")[2]
+    teacher = f"[teacher]\nweights = '{weights}'\nepochs = 3\nn_blends = 60\nstudent_epochs = 15\n"
+    weights.mkdir()
+    assert "cannot get a ResNet-18" in train(DTC + readers + teacher, data, out, status=1).stderr
+    assert not (tmp_path / "model.fexpr.cache").exists()
+
+    state = {name: values.contiguous() for name, values in Teacher(2).state_dict().items()}
+    save_file(state | {"conv1.weight": state["conv1.weight"].repeat(1, 3, 1, 1)}, weights / "model.safetensors")
+    train(DTC + readers + teacher, data, out)
+    taught = Model.load(out).contents
+    assert share_right(out) >= 0.8
+    notes = train(DTC + readers + teacher.replace("student_epochs = 15", "student_epochs = 2"), data, out).stderr
+    assert re.findall(r"(\w+): kept from", notes) == ["stages", "steering", "policy", "expression", "teacher"]
+    assert Model.load(out).contents.expression != taught.expression
+
+
 def test_a_seed_repeats_and_steps_are_kept(data, tmp_path):
     first, second = tmp_path / "first.fexpr", tmp_path / "second.fexpr"
     train(DTC, data, first)

@@ -4,7 +4,7 @@ import pytest
 torch = pytest.importorskip("torch")
 
 from fexpr_trainer.nets.chain import Chain  # noqa: E402
-from fexpr_trainer.nets.eight_bit import from_onnx, to_onnx  # noqa: E402
+from fexpr_trainer.nets.eight_bit import calibrated, from_onnx, to_onnx  # noqa: E402
 from fexpr_trainer.nets.learning import learn  # noqa: E402
 
 from fexpr_core.network import Network  # noqa: E402
@@ -41,3 +41,9 @@ def test_eight_bits_give_nearly_the_same_answers_and_convert_back(tmp_path):
     exact, onnx = net.predict(TILED), to_onnx(net, TILED)
     for answers in (Network("net", onnx, 3)(PATCHES), from_onnx(onnx, TILED).predict(TILED)):
         assert abs(answers - exact).mean() < 0.03 * exact.std()
+
+
+def test_calibration_is_written_into_the_network(tmp_path):
+    onnx, offsets = to_onnx(trained(tmp_path / "net"), TILED), np.array([1.0, -2.0, 0.5])
+    before, after = (Network("net", data, 3)(PATCHES) for data in (onnx, calibrated(onnx, 1.7, offsets)))
+    assert after == pytest.approx((before + offsets) * 1.7, abs=1e-3)

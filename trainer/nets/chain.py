@@ -1,4 +1,4 @@
-"""The shape that all the networks share: 3x3 convolutions, one after another, then a linear head."""
+"""The shape that a bundle's networks share: 3x3 convolutions, one after another, then a linear head."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,17 @@ Layers = Sequence[tuple[int, int]]
 """The width and the stride of each convolution."""
 
 
-class Chain(nn.Module):
+class Net(nn.Module):
+    @torch.no_grad()
+    def predict(self, inputs: Pixels) -> NDArray[np.float32]:
+        was_training = self.training
+        self.eval()
+        outputs = [self(inputs[start : start + 32]) for start in range(0, len(inputs), 32)]
+        self.train(was_training)
+        return torch.cat(outputs).numpy()
+
+
+class Chain(Net):
     def __init__(self, side: int, layers: Layers, n_outputs: int, dropout: float = 0.0) -> None:
         super().__init__()
         self.side = side
@@ -43,11 +53,3 @@ class Chain(nn.Module):
 
     def forward(self, tiled: Pixels) -> torch.Tensor:
         return self.head(self.dropout(self.activations(tiled)[-1].permute(0, 2, 3, 1).flatten(1)))
-
-    @torch.no_grad()
-    def predict(self, tiled: Pixels) -> NDArray[np.float32]:
-        was_training = self.training
-        self.eval()
-        outputs = [self(tiled[start : start + 256]) for start in range(0, len(tiled), 256)]
-        self.train(was_training)
-        return torch.cat(outputs).numpy()

@@ -62,6 +62,16 @@ def to_onnx(net: Chain, examples: Pixels) -> bytes:
     return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9).SerializeToString()
 
 
+def calibrated(data: bytes, gain: float, offsets: NDArray[np.floating]) -> bytes:
+    """The network that to_onnx wrote, with (its answers + offsets) * gain for answers."""
+    model = onnx.load_from_string(data)
+    for entry in model.graph.initializer:
+        if entry.name in ("head", "head_bias"):
+            values = numpy_helper.to_array(entry) + (offsets if entry.name == "head_bias" else 0)
+            entry.CopyFrom(numpy_helper.from_array((values * gain).astype(np.float32), entry.name))
+    return model.SerializeToString()
+
+
 @torch.no_grad()
 def from_onnx(data: bytes, examples: Pixels, dropout: float = 0.0) -> Chain:
     """The network that to_onnx wrote, ready to learn more. examples give batch normalisation its statistics back."""

@@ -8,9 +8,8 @@ import torch
 
 from fexpr_core.patches import Pixels, standardise
 
-from ..calibration import calibrate
 from ..data.crops import Crops
-from ..degrade import cover, degrade, jitter
+from ..degrade import chosen, cover, degrade, jitter
 from ..recipe import ExpressionRecipe
 from .chain import Chain
 from .eight_bit import from_onnx, to_onnx
@@ -18,17 +17,27 @@ from .learning import learn
 
 DROPOUT = 0.2
 FINE_TUNING_PACE = 0.1
+STUDENT_PACE = 0.5
+
+Start = tuple[bytes, tuple[str, ...]]
+"""A network to go on from, and its labels."""
 
 
 def train_expression_net(
     recipe: ExpressionRecipe,
     train: Crops,
     held: Crops,
-    base: tuple[bytes, tuple[str, ...]] | None,
+    base: Start | None,
+    lessons: Crops | None,
+    hardship: float,
     seed: int,
     checkpoint: Path,
 ) -> bytes:
-    """A calibrated network for the labels of `train`. base is one to start from, with its own labels."""
+    """A network for the labels of `train`.
+
+    lessons, which a teacher labelled, fill half of each batch.
+    hardship scales how much the faces are moved, degraded and covered.
+    """
     torch.manual_seed(seed)
     examples = standardise(train.pixels[:: 1 + len(train.pixels) // 500])
     if base:
@@ -36,24 +45,27 @@ def train_expression_net(
     else:
         net = Chain(recipe.side, recipe.layers or [], len(train.labels), DROPOUT)
     crops, shares, held_tiled = train.pixels, train.shares, standardise(held.pixels)
-    batch_size = min(max(len(crops) // 16, 16), len(crops), 128)
+    batch_size = min(max(len(crops) // 16, 16), len(crops), 64 if lessons else 128)
     n_batches = len(crops) // batch_size
 
-    def varied(crop: Pixels, random: np.random.Generator) -> Pixels:
-        patch = degrade(jitter(crop, random), random, net.side, severity=0.7)
-        if random.random() < 0.3:
-            cover(patch, crops[random.integers(len(crops))], random, largest=0.45)
-        return patch
+    def varied(some: Pixels, random: np.random.Generator, amount: float) -> Pixels:
+        return degrade(np.stack([jitter(crop, random, amount) for crop in some]), random, net.side, 0.7 * amount)
 
     def epoch(_: int, random: np.random.Generator) -> Iterator[torch.Tensor]:
         for batch in random.permutation(len(crops))[: n_batches * batch_size].reshape(n_batches, -1):
-            logits = net(standardise(np.stack([varied(crops[i], random) for i in batch])))
-            yield torch.nn.functional.cross_entropy(logits, torch.from_numpy(shares[batch]))
+            patches, targets = varied(crops[batch], random, hardship), shares[batch]
+            for i in chosen(batch_size, 0.3 * hardship**2, random):
+                cover(patches[i], crops[batch[i - 1]], random, largest=0.45)
+            if lessons:  # A teacher's label is for the very picture that it saw, so these are changed less.
+                taught = lessons[random.integers(len(lessons.pixels), size=batch_size)]
+                patches = np.concatenate([patches, varied(taught.pixels, random, 0.6 * hardship)])
+                targets = np.concatenate([targets, taught.shares])
+            yield torch.nn.functional.cross_entropy(net(standardise(patches)), torch.from_numpy(targets))
 
     def check() -> str:
         return f"validation accuracy {np.mean(net.predict(held_tiled).argmax(1) == held.classes):.3f}"
 
-    pace = FINE_TUNING_PACE if base else 1
+    pace = 1 if not base else STUDENT_PACE if lessons else FINE_TUNING_PACE
     learn(
         net,
         epoch,
@@ -65,10 +77,6 @@ def train_expression_net(
         check=check,
         pace=pace,
     )
-    gain, offsets = calibrate(net.predict(held_tiled), held.classes, shares.mean(0))
-    with torch.no_grad():
-        net.head.bias.add_(torch.from_numpy(offsets)).mul_(gain)
-        net.head.weight.mul_(gain)
     return to_onnx(net, examples)
 
 

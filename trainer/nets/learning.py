@@ -9,7 +9,6 @@ import torch
 from tqdm import tqdm
 
 from ..cache import write_atomically
-from .chain import Chain
 
 Epoch = Callable[[int, np.random.Generator], Iterable[torch.Tensor]]
 """Given the epoch's number and its random numbers, yields the loss of each batch."""
@@ -44,7 +43,7 @@ class Orthogonal:
 
 
 def learn(
-    net: Chain,
+    net: torch.nn.Module,
     epoch: Epoch,
     n_epochs: int,
     n_batches: int,
@@ -56,8 +55,9 @@ def learn(
     pace: float = 1.0,
 ) -> None:
     """Train for n_epochs of n_batches each. `check` describes the net so far, and `pace` scales the filters' rate."""
-    filters = Orthogonal([weight for weight in net.parameters() if weight.ndim == 4])
-    others = torch.optim.AdamW([weight for weight in net.parameters() if weight.ndim != 4], weight_decay=0.02)
+    free = [weight for weight in net.parameters() if weight.requires_grad]
+    filters = Orthogonal([weight for weight in free if weight.ndim == 4])
+    others = torch.optim.AdamW([weight for weight in free if weight.ndim != 4], weight_decay=0.02)
     first = 0
     if checkpoint.exists():
         first, weights, filters.momenta, moments = torch.load(checkpoint)

@@ -14,7 +14,7 @@ from fexpr_core.sighting import Sighting
 from ..data.scenes import Scene, Scenes
 from ..drawn import patterns
 from ..recipe import CascadeRecipe
-from ..views import Jitter, Portrait, portraits_of, roughen, view
+from ..views import Jitter, Portrait, cut_each, mirror_half, portraits_of, roughen, spots_of
 from .boosting import Booster
 from .draft import Draft, Role, Stage
 from .mining import mine
@@ -85,11 +85,13 @@ def _portraits(recipe: CascadeRecipe, scenes: Scenes) -> list[Portrait]:
 def _face_windows(recipe: CascadeRecipe, portraits: list[Portrait], random: np.random.Generator) -> Samples:
     zoom = PATCH_PX / recipe.face_px
     jitter = Jitter(shift=0.6 / recipe.face_px, scale=0.29 * np.log(recipe.level_step), roll=0.17 * recipe.hardship)
-    patches = np.zeros((recipe.n_faces, PATCH_PX, PATCH_PX), np.uint8)
-    for i, chosen in enumerate(np.resize(random.permutation(len(portraits)), recipe.n_faces)):
-        patch, _ = view(portraits[chosen], jitter, zoom, PATCH_PX, random)
-        patches[i] = roughen(patch, patches[i // 2], zoom, random, recipe.hardship) if recipe.hardship else patch
-    return Samples.of_patches(patches)
+    order, parts = np.resize(random.permutation(len(portraits)), recipe.n_faces), []
+    for part in np.array_split(order, 1 + len(order) // 1000):
+        faces = [portraits[i] for i in part]
+        spots = jitter.applied(spots_of(faces), random)
+        patches, _ = mirror_half(cut_each([scene for scene, _ in faces], spots, zoom, PATCH_PX), random)
+        parts.append(roughen(patches, patches[::-1], zoom, random, recipe.hardship) if recipe.hardship else patches)
+    return Samples.of_patches(np.concatenate(parts))
 
 
 def _windows_near(recipe: CascadeRecipe, portraits: list[Portrait], random: np.random.Generator) -> Samples:

@@ -40,7 +40,9 @@ def mine(draft: Draft, backgrounds: list[Scene], n_wanted: int, random: np.rando
 
 def _varied(scene: Scene, random: np.random.Generator) -> Scene:
     scene = scene.mirrored() if random.random() < 0.5 else scene
-    grey = degrade(scene.grey, random, face_px=40, severity=0.6) if random.random() < 0.4 else scene.grey.copy()
+    grey = scene.grey.copy()
+    if random.random() < 0.4:
+        grey = degrade(grey[None], random, face_px=40, severity=0.6)[0]
     if random.random() < 0.2:
         cut_off(grey, random, deepest=0.2)
     return replace(scene, grey=grey)
