@@ -38,6 +38,8 @@ class Track:
     looks: Looks
     """(2, n): the last look, and the mean of the last second's."""
     spot: tuple[float, ...]
+    usual_height: float
+    """The mean of the last half second's. A box shrinks as its face goes behind something, and the face does not."""
     speed_x: float = 0.0
     speed_y: float = 0.0
     visible: bool = True
@@ -53,6 +55,11 @@ class Track:
             return self.spot
         return (x + across, y + down, size, *rest)
 
+    def place(self, time_s: float) -> tuple[float, ...]:
+        """Where the whole face should be, and its height."""
+        x, y, size = self.expected(time_s)[:3]
+        return x, y, size if self.visible else max(size, self.usual_height)
+
     def move_to(self, face: Sighting, look: Looks, time_s: float) -> None:
         elapsed_s = time_s - self.seen_s
         if elapsed_s > 0:
@@ -60,6 +67,7 @@ class Track:
             jumped = abs(face.x - self.face.x) + abs(face.y - self.face.y) > face.height * (0.3 + 8 * elapsed_s)
             self.speed_x = 0 if jumped else self.speed_x + share * ((face.x - self.face.x) / elapsed_s - self.speed_x)
             self.speed_y = 0 if jumped else self.speed_y + share * ((face.y - self.face.y) / elapsed_s - self.speed_y)
+            self.usual_height += (1 - exp(-elapsed_s / COAST_S)) * (face.height - self.usual_height)
             cv2.accumulateWeighted(look[None], self.looks[1:], 1 - exp(-elapsed_s))
         self.looks[0] = look
         step_s = min(elapsed_s, COAST_S)
@@ -100,28 +108,29 @@ class Tracker:
 
     def update(self, octaves: list[Pixels], faces: list[Sighting], time_s: float, after_cut: bool) -> list[Track]:
         """The track of each face."""
+        places = [track.place(time_s) for track in self.tracks]
         for track in self.tracks:
             track.visible = False
         if not faces:
             return []
         looks = look_at(octaves, faces)
         owners: dict[int, Track] = {}
-        for _, i, track in sorted(self._pairs(faces, looks, time_s, after_cut), key=lambda pair: pair[0]):
+        for _, i, track in sorted(self._pairs(faces, looks, places, time_s, after_cut), key=lambda pair: pair[0]):
             if i not in owners and not track.visible:
                 owners[i] = track
                 track.move_to(faces[i], looks[i], time_s)
         for i, face in enumerate(faces):
             if i not in owners:
                 self._n_started += 1
-                owners[i] = Track(self._n_started, face, time_s, looks[[i, i]], face.spot())
+                owners[i] = Track(self._n_started, face, time_s, looks[[i, i]], face.spot(), face.height)
                 self.tracks.append(owners[i])
         return [owners[i] for i in range(len(faces))]
 
     def _pairs(
-        self, faces: list[Sighting], looks: Looks, time_s: float, after_cut: bool
+        self, faces: list[Sighting], looks: Looks, places: list[tuple[float, ...]], time_s: float, after_cut: bool
     ) -> list[tuple[float, int, Track]]:
         """The cost, the face's index and the track, for each face that could be a track's."""
-        pairs, places = [], [track.expected(time_s)[:3] for track in self.tracks]
+        pairs = []
         for track, place in zip(self.tracks, places):
             (x, y, size), elapsed_s = place, time_s - track.seen_s
             recency = exp(-elapsed_s / 0.15)
