@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from . import kernels
-from .face_net import DOUBTS_IF_NEW, FaceNet
+from .face_net import DOUBTS, DOUBTS_TO_START, FaceNet
 from .limits import MAX_FACES
 from .model import Model
 from .patches import CLUSTER, SCORE, SIZE, Pixels, Spots, as_spots
@@ -29,15 +29,23 @@ class Detector:
     def can_follow(self) -> bool:
         return self._face_net is not None
 
-    def follow(self, octaves: list[Pixels], expected: list[tuple[float, ...]]) -> list[Sighting | None]:
+    def follow(
+        self, octaves: list[Pixels], expected: list[tuple[float, ...]], hidden: list[bool]
+    ) -> list[Sighting | None]:
         """For each spot where a track expects its face, that face, if it may be there."""
+        found: list[Sighting | None] = [None] * len(expected)
         if self._face_net is None or not expected:
-            return [None] * len(expected)
+            return found
         settings, smallest = self._face_net.settings, self.smallest(octaves) * SIZE_TOLERANCE**2
-        faces = self._face_net.refine(octaves, as_spots(expected))
-        for face in faces:
+        spots, hopeful = as_spots(expected), list(range(len(expected)))
+        if any(hidden):  # Most of these are still hidden, which the screening net can tell for far less.
+            passed = iter(self._face_net.may_be_faces(octaves, spots[hidden]))
+            hopeful = [i for i in hopeful if not hidden[i] or next(passed)]
+            spots = spots[hopeful]
+        for i, face in zip(hopeful, self._face_net.refine(octaves, spots)):
             face.doubtful = face.score < settings.find_score
-        return [face if _counts(face, settings.keep_score, smallest, octaves[0]) else None for face in faces]
+            found[i] = face if _counts(face, settings.keep_score, smallest, octaves[0]) else None
+        return found
 
     def search(self, octaves: list[Pixels], followed: list[Sighting] | None = None) -> list[Sighting]:
         """Every face in the picture. In a video, `followed` are known to be there, and learn their cluster anew."""
@@ -47,11 +55,13 @@ class Detector:
         if self._face_net is None:
             found, lowest = [self._unrefined(*spot) for spot in candidates.tolist()], 0.0
         else:
-            spots = self._face_net.screen(octaves, _apart(candidates, known))
-            spots = _apart(spots[spots[:, SIZE] >= smallest * SIZE_TOLERANCE], known)
-            found = self._face_net.refine(octaves, spots, DOUBTS_IF_NEW)
             settings = self._face_net.settings
-            lowest = settings.find_score if followed is None else settings.start_score
+            lowest, doubts = (
+                (settings.find_score, DOUBTS) if followed is None else (settings.start_score, DOUBTS_TO_START)
+            )
+            spots = self._face_net.screen(octaves, _apart(candidates, known), lowest)
+            spots = _apart(spots[spots[:, SIZE] >= smallest * SIZE_TOLERANCE], known)
+            found = self._face_net.refine(octaves, spots, doubts)
         found = [face for face in found if _counts(face, lowest, smallest * SIZE_TOLERANCE, octaves[0])]
         return distinct(known + found)[:MAX_FACES]
 

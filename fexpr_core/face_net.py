@@ -14,10 +14,11 @@ from .sighting import Sighting
 N_SCREEN_OUTPUTS = 4  # logit, x, y, log height
 N_REFINE_OUTPUTS = 15  # those, log width, then x and y of each landmark
 
-# After each look, the logits between which another is worth its time. A new face must clear a higher bar.
+# After each look, the logits between which another is worth its time. To start a track, the bar is higher.
 Doubts = tuple[tuple[float, float], ...]
-DOUBTS_IF_EXPECTED: Doubts = (-1.0, 4.0), (0.3, 3.0), (inf, inf)
-DOUBTS_IF_NEW: Doubts = (-0.6, 6.5), (0.3, 5.5), (inf, inf)
+DOUBTS: Doubts = (-1.0, 4.0), (0.3, 3.0), (inf, inf)
+DOUBTS_TO_START: Doubts = (-0.6, 6.5), (0.3, 5.5), (inf, inf)
+SCREEN_LIFT = 0.5  # for each logit that the bar is above find_score, the screening net's threshold rises by this
 FAR = 0.16  # shift, log scale and half the roll together
 
 
@@ -45,14 +46,15 @@ class FaceNet:
         self.settings = settings
         self._screen = Network("the screening net", screen, N_SCREEN_OUTPUTS)
         self._refine = Network("the refining net", refine, N_REFINE_OUTPUTS)
-        self._screen_logit = log(settings.screen_score / (1 - settings.screen_score))
+        self._screen_logit = _logit(settings.screen_score)
 
-    def screen(self, octaves: list[Pixels], candidates: Spots) -> Spots:
-        """The candidates that may be faces, moved to where the face seems to be."""
+    def screen(self, octaves: list[Pixels], candidates: Spots, lowest_score: float) -> Spots:
+        """The candidates that may be faces of that score, moved to where the face seems to be."""
         if not len(candidates):
             return candidates
         answers = self._screen(cut(octaves, candidates, self.settings.zoom, self._screen.side))
-        passed = answers[:, 0] > self._screen_logit
+        lift = SCREEN_LIFT * (_logit(lowest_score) - _logit(self.settings.find_score))
+        passed = answers[:, 0] > self._screen_logit + lift
         spots, answers = candidates[passed], answers[passed]
         if len(spots):
             shifts = answers[:, 1:].clip(-1, 1)
@@ -61,7 +63,11 @@ class FaceNet:
             spots[:, SCORE] = np.exp(answers[:, 0].clip(-20, 20))
         return merge(spots, overlap=0.35, limit=len(spots)) if len(spots) > 1 else spots
 
-    def refine(self, octaves: list[Pixels], spots: Spots, doubts: Doubts = DOUBTS_IF_EXPECTED) -> list[Sighting]:
+    def may_be_faces(self, octaves: list[Pixels], spots: Spots) -> list[bool]:
+        answers = self._screen(cut(octaves, spots, self.settings.zoom, self._screen.side))
+        return (answers[:, 0] > self._screen_logit).tolist()
+
+    def refine(self, octaves: list[Pixels], spots: Spots, doubts: Doubts = DOUBTS) -> list[Sighting]:
         """One sighting for each spot, however low its score.
 
         A face that is off-centre or in doubt is looked at again where it seemed to be, and the logits are averaged.
@@ -99,3 +105,7 @@ class FaceNet:
             sighting = Sighting(*centre, width, height, 0.0, None if cluster < 0 else int(cluster), tuple(landmarks))
             looks.append((min(max(logit, -30), 30), hypot(across, down, tall, (sighting.roll - roll) / 2), sighting))
         return looks
+
+
+def _logit(score: float) -> float:
+    return log(score / (1 - score))

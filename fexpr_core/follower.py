@@ -52,7 +52,7 @@ def _follow(
     detector: Detector, octaves: list[Pixels], tracks: list[Track], expected: list[tuple[float, ...]]
 ) -> list[Sighting | None]:
     """Each track's face, if it is where it was expected."""
-    faces = zip(tracks, detector.follow(octaves, expected))
+    faces = zip(tracks, detector.follow(octaves, expected, [not track.visible for track in tracks]))
     return [face if face and (track.trust_s or not face.doubtful) else None for track, face in faces]
 
 

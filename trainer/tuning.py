@@ -41,7 +41,7 @@ def set_thresholds(contents: Contents, recipe: ThresholdRecipe, held: Scenes) ->
         score = _allowing(recipe.false_boxes, scores, held.backgrounds, lowest=0.5)
         return replace(contents, min_strength=round(score / (1 - score), 1))
     loose = FaceNetSettings(contents.face_net.zoom, LOOSE_SCREEN_SCORE, *[recipe.keep_score] * 3)
-    scores = _false_scores(Model.from_bytes(pack(replace(contents, face_net=loose))), held.backgrounds)
+    scores = _false_scores(Model.from_bytes(pack(replace(contents, face_net=loose))), held.backgrounds, in_video=True)
     # A second of video, which is searched several times, is allowed as many mistakes as one still picture.
     find_score, start_score = (
         max(min(round(_allowing(false_boxes, scores, held.backgrounds, 0), 4), 0.999), recipe.keep_score)
@@ -69,10 +69,10 @@ def _spots(faces: list[Sighting]) -> Spots:
     return as_spots([face.spot() for face in faces])
 
 
-def _false_scores(model: Model, backgrounds: list[Scene]) -> list[float]:
+def _false_scores(model: Model, backgrounds: list[Scene], in_video: bool = False) -> list[float]:
     detector, scores = Detector(model, MIN_FACE_PX), []
     for scene in backgrounds + [scene.mirrored() for scene in backgrounds]:
-        faces = detector.search(scene.octaves)
+        faces = detector.search(scene.octaves, followed=[] if in_video else None)
         scores += [face.score for face, false in zip(faces, scene.misses_faces(_spots(faces))) if false]
     return sorted(scores, reverse=True)
 
