@@ -16,7 +16,7 @@ def degrade(patches: Pixels, random: np.random.Generator, face_px: float, severi
     for i in chosen(n, 0.05 * severity, random):
         length = 1 + 2 * int(random.integers(1, 2 + int(face_px / 24)))
         values[i] = cv2.blur(values[i], (length, 1) if random.random() < 0.7 else (1, length))
-    values = np.exp(np.log(values.clip(1e-4)) * _each(random.lognormal(0, 0.25 * severity, n))) * 255
+    values = np.exp(np.log(values.clip(1e-4)) * _each(np.exp(0.25 * severity * random.standard_normal(n)))) * 255
 
     side_lit = chosen(n, 0.3 * severity, random)
     across, down = random.normal(0, (1.0, 0.5), (len(side_lit), 2)).T / face_px
@@ -62,7 +62,7 @@ def cover_with_hand(patch: Pixels, random: np.random.Generator, face_px: float) 
     side, turn = len(patch), random.normal(0, 0.9)
     along, across = np.array([[np.sin(turn), -np.cos(turn)], [np.cos(turn), np.sin(turn)]]) * face_px
     knuckles = side / 2 + random.normal(0, 0.15) * across - random.uniform(0.3, 0.7) * along
-    tone, width = np.median(patch[side // 3 : -side // 3, side // 3 : -side // 3]), random.uniform(0.08, 0.12)
+    tone, width = float(np.median(patch[side // 3 : -side // 3, side // 3 : -side // 3])), random.uniform(0.08, 0.12)
     tone, fan = min(tone * random.uniform(0.7, 1.35), 240), random.uniform(0, 0.08)
 
     def stroke(start: NDArray[np.float64], end: NDArray[np.float64], thickness: float) -> None:

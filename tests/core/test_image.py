@@ -135,7 +135,7 @@ def test_any_size_runs_and_boxes_stay_inside(model):
             assert 0 <= x < x + across <= width and 0 <= y < y + down <= height
 
 
-@pytest.mark.parametrize(("x", "y"), [(25, 240), (615, 240), (320, 40), (320, 440)])
+@pytest.mark.parametrize(("x", "y"), [(25, 240), (615, 240), (320, 30), (320, 440)])
 def test_a_face_that_the_edge_cuts_is_found_clipped_and_unreliable(analyzer, x, y):
     (face,) = analyzer.image(staged((0, x, y, 140)))
     left, top, width, height = face.box

@@ -17,7 +17,7 @@ from ..views import Portrait, cut_each, portraits_of, spots_of
 
 ON_FACE = 0.3  # the overlap at which a candidate stands for a face
 # How often the easy ones are still drawn. Every face teaches landmarks, and the hardest are often masks or cartoons.
-FACE_FLOOR, NON_FACE_FLOOR = 0.08, 0.004
+FACE_FLOOR, NON_FACE_FLOOR = 0.1, 0.004
 HARDEST = 0.35  # a cap, because wrong labels, such as faces that nobody marked, would be the hardest of all
 
 
