@@ -80,7 +80,7 @@ class ExpressionReader:
         if self._net is None:
             return np.log(self._cascade.posteriors[self.clusters(crops)])
         logits = self._net(crops)
-        # Only a near tie can be turned by a second look, so only that pays for one.
+        # A second look seldom turns anything but a near tie.
         if ties := [i for i, row in enumerate(map(sorted, logits.tolist())) if row[-1] - row[-2] < NEAR_TIE]:
             logits[ties] = (logits[ties] + self._net(crops[ties, :, ::-1])) / 2
         return logits + self._leaf_weight * self.leaf_evidence(crops) if self._leaf_weight else logits
