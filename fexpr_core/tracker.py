@@ -135,7 +135,8 @@ class Tracker:
             (x, y, size), elapsed_s = place, time_s - track.seen_s
             recency = exp(-elapsed_s / 0.15)
             if after_cut:  # between frames that are far apart, mere movement looks like a cut
-                needed = SAME_LOOK + (SURELY_SAME_LOOK - SAME_LOOK) * recency
+                needed = SAME_LOOK_AFTER_GAP + (SAME_LOOK - SAME_LOOK_AFTER_GAP) * exp(-elapsed_s / COAST_S)
+                needed += (SURELY_SAME_LOOK - needed) * recency
             elif any(other is not place and abs(other[0] - x) < size > abs(other[1] - y) for other in places):
                 needed = SAME_LOOK_IF_COVERED
             else:
