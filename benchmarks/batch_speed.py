@@ -78,9 +78,12 @@ class Bench:
     def count(self, n):
         return max(2, round(n * self.scale))
 
+    def start_up_s(self, programs):
+        return [min(program(self.inputs.video("240p", 1))[0] for _ in range(2)) for program in programs]
+
     def sizes(self):
         programs = (self.batch, lambda v: self.run("-c", LOOP, v), lambda v: self.run("-c", REFERENCE, v, self.weights))
-        start_s = [min(program(self.inputs.video("240p", 1))[0] for _ in range(2)) for program in programs]
+        start_s = self.start_up_s(programs)
         yield "start-up: batch {:.2f} s, loop {:.2f} s, reference {:.2f} s".format(*start_s)
         for size, n_frames in N_FRAMES.items():
             n_frames = self.count(n_frames)
@@ -94,7 +97,7 @@ class Bench:
 
     def crowds(self):
         programs = (self.batch, lambda v: self.run("-c", REFERENCE, v, self.weights))
-        start_s = [min(program(self.inputs.video("240p", 1))[0] for _ in range(2)) for program in programs]
+        start_s = self.start_up_s(programs)
         for size, n_faces in crowds():
             seconds = 2 * self.count(2 if size[1] > 1080 else 4 if size[1] > 480 else 10)
             whole_s = [program(clip(size, n_faces, seconds))[0] for program in programs]

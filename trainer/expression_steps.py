@@ -34,7 +34,7 @@ class ExpressionSteps:
         key = recipe.weights, recipe.epochs, recipe.n_blends, net, self.crops_key, unlabelled_key
         lessons = self.cache.step("teacher", key, partial(self._lessons, net, recipe, unlabelled))
         net = self._net("student", ExpressionRecipe(epochs=recipe.student_epochs), (net, self.train.labels), lessons)
-        # The network is too small to overfit, so it gains by ending on real faces that are nearly as they come.
+        # It ends on real faces that are nearly as they come, for those are what it will meet.
         last = ExpressionRecipe(epochs=max(recipe.student_epochs // 6, 1))
         return self._net("polish", last, (net, self.train.labels), hardship=0.5)
 

@@ -6,14 +6,13 @@ import numpy as np
 from tqdm import tqdm
 
 from fexpr_core.patches import Pixels
-from fexpr_core.sighting import Sighting
 
 from .calibration import Logits, softmax
 from .data.crops import Crops
 from .data.scenes import Scene
 from .degrade import jitter
 from .tuning import FER2013_FRAMING
-from .views import portraits_of
+from .views import portraits_of, sighting_of
 
 
 def make_lessons(
@@ -29,11 +28,7 @@ def make_lessons(
 
 
 def framed(scenes: list[Scene], side: int) -> Pixels:
-    crops = []
-    for scene, i in portraits_of(scenes):
-        x, y, width, height = scene.boxes[i].tolist()
-        face = Sighting(x, y, width, height, 1, None, tuple(map(tuple, scene.points[i].tolist())))
-        crops.append(FER2013_FRAMING.crops(scene.octaves, [face], side))
+    crops = [FER2013_FRAMING.crops(face[0].octaves, [sighting_of(face)], side) for face in portraits_of(scenes)]
     return np.concatenate(crops)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fexpr_core.patches import ROLL, SIZE, Pixels, Spots, as_spots, cut
+from fexpr_core.sighting import Sighting
 
 from .data.scenes import Scene
 from .degrade import chosen, cover, cover_with_hand, cut_off, degrade
@@ -34,6 +35,12 @@ class Jitter:
 
 def portraits_of(scenes: list[Scene]) -> list[Portrait]:
     return [(scene, int(i)) for scene in scenes for i in np.flatnonzero(np.isfinite(scene.points[:, 0, 0]))]
+
+
+def sighting_of(portrait: Portrait) -> Sighting:
+    scene, i = portrait
+    x, y, width, height = scene.boxes[i].tolist()
+    return Sighting(x, y, width, height, 1, None, tuple(map(tuple, scene.points[i].tolist())))
 
 
 def spots_of(portraits: Sequence[Portrait]) -> Spots:

@@ -16,6 +16,7 @@ from fexpr_core.patches import Pixels, standardise
 from ..data.scenes import Scenes
 from ..degrade import chosen, mount
 from ..recipe import NetRecipe
+from ..stages.mdp import Indices
 from ..views import Jitter, answers, cut_each, mirror_half, roughen, spots_of
 from .chain import Chain
 from .eight_bit import to_onnx
@@ -34,8 +35,6 @@ ASTRAY = Jitter(shift=0.14, scale=0.17, roll=0.36)
 # The screening net meets candidates. The refining net meets better boxes, or where a track last was.
 SCREEN_VIEWS = (None, None, None, None, None, None, ROUGH, ROUGH)
 REFINE_VIEWS = (None, None, NEAR, NEAR, NEAR, NEAR, ROUGH, ASTRAY)
-
-Indices = NDArray[np.intp]
 
 
 def train_face_net(

@@ -9,12 +9,11 @@ from tqdm import tqdm
 from fexpr_core.patches import as_spots, cut
 from fexpr_core.planes import PATCH_PX
 from fexpr_core.reliability import pose
-from fexpr_core.sighting import Sighting
 
-from ..data.scenes import Scene, Scenes
+from ..data.scenes import Scenes
 from ..drawn import patterns
 from ..recipe import CascadeRecipe
-from ..views import Jitter, Portrait, cut_each, mirror_half, portraits_of, roughen, spots_of
+from ..views import Jitter, Portrait, cut_each, mirror_half, portraits_of, roughen, sighting_of, spots_of
 from .boosting import Booster
 from .draft import Draft, Role, Stage
 from .mining import mine
@@ -75,11 +74,11 @@ def boost_face_stages(recipe: CascadeRecipe, train: Scenes, held: Scenes, seed: 
 
 
 def _portraits(recipe: CascadeRecipe, scenes: Scenes) -> list[Portrait]:
-    def is_frontal(scene: Scene, i: int) -> bool:
-        angles = pose(Sighting(0, 0, 1, 1, 1, None, tuple(map(tuple, scene.points[i].tolist()))))
+    def is_frontal(portrait: Portrait) -> bool:
+        angles = pose(sighting_of(portrait))
         return angles is not None and max(map(abs, angles)) <= FRONTAL_DEGREES
 
-    return [portrait for portrait in portraits_of(scenes.portraits) if not recipe.frontal or is_frontal(*portrait)]
+    return [portrait for portrait in portraits_of(scenes.portraits) if not recipe.frontal or is_frontal(portrait)]
 
 
 def _face_windows(recipe: CascadeRecipe, portraits: list[Portrait], random: np.random.Generator) -> Samples:
