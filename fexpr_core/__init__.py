@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from .errors import BundleError, PictureError
-from .face import Face
+from .face import Box, Face, Pose, Signal
 
 if TYPE_CHECKING:
     from .analyzer import Analyzer
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, when ONNX Runtime loads
 
-__all__ = ["Analyzer", "BundleError", "Face", "Model", "PictureError"]
+__all__ = ["Analyzer", "Box", "BundleError", "Face", "Model", "PictureError", "Pose", "Signal"]
 
 
 def __getattr__(name: str) -> Any:

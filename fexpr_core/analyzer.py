@@ -11,13 +11,13 @@ from . import kernels
 from .detector import Detector
 from .errors import PictureError
 from .expressions import fit_crop
-from .face import Box, Face
+from .face import NO_READING, Box, Face
 from .follower import Follower
 from .limits import DEFAULT_SMOOTHING_S, MAX_FACES, MAX_SIDE_PX, SMALLEST_MIN_FACE_PX
 from .model import Model
 from .patches import Pixels
 from .picture import Canvas, check, to_octaves
-from .reliability import is_reliable, pose
+from .reliability import pose, unreliable_reason
 from .sighting import Sighting
 from .smoothing import Steadier
 from .tracker import Tracker
@@ -85,7 +85,10 @@ class Analyzer:
         faces, readings = self._read(octaves, sightings, given)
         for face, track, probabilities in zip(faces, tracks, readings):
             steady = track.steadier.update(probabilities, face.reliable, time_s, self._smoothing_s)
-            face.track, face.steady_expression = track.number, self._model.labels[steady]
+            face.track, face.steady_expression = (
+                track.number,
+                NO_READING if steady is None else self._model.labels[steady],
+            )
         return faces
 
     def classify(self, face_crop: Pixels) -> dict[str, float]:
@@ -111,6 +114,7 @@ class Analyzer:
         for sighting, outline, crop, probabilities in zip(sightings, given or sightings, crops, readings):
             box, angles = outline.clipped(width, height), pose(sighting)
             expression = labels[probabilities.index(max(probabilities))]
+            reason = unreliable_reason(sighting, width, height, angles, kernels.patches.sharpness(crop))
             points = sighting.landmarks
             face = Face(
                 track=None,
@@ -119,10 +123,11 @@ class Analyzer:
                 landmarks=points and tuple([(round(x, 1), round(y, 1)) for x, y in points]),
                 expression=expression,
                 probabilities={label: round(value, 4) for label, value in zip(labels, probabilities)},
-                steady_expression=expression,
+                steady_expression=NO_READING if reason else expression,
                 cluster=sighting.cluster,
                 pose=angles,
-                reliable=is_reliable(sighting, width, height, angles, kernels.patches.sharpness(crop)),
+                reliable=reason is None,
+                unreliable_reason=reason,
             )
             faces.append(face)
         return faces, readings
@@ -132,7 +137,7 @@ def _rounded(box: Box) -> Box:
     """In quarter pixels, which add up exactly, so that the right edge never lands outside the picture."""
     x, y, width, height = box
     left, top = round(x * 4) / 4, round(y * 4) / 4
-    return left, top, round((x + width) * 4) / 4 - left, round((y + height) * 4) / 4 - top
+    return Box(left, top, round((x + width) * 4) / 4 - left, round((y + height) * 4) / 4 - top)
 
 
 def _checked(boxes: Boxes, pixels: Pixels) -> list[Sighting]:

@@ -9,6 +9,7 @@ from typing import Any
 from .bundle import Contents, unpack
 from .errors import BundleError, require
 from .expressions import ExpressionReader
+from .face import Signal
 from .face_net import FaceNet
 from .limits import MAX_BUNDLE_BYTES
 
@@ -22,6 +23,7 @@ class Model:
     id: str
     """The bundle's name and content hash, such as default@3f9c1a2e."""
     labels: tuple[str, ...]
+    signals: tuple[Signal, ...]
     data: bytes = field(repr=False)
     """The bundle's file."""
     contents: Contents = field(repr=False)
@@ -55,6 +57,7 @@ class Model:
         return cls(
             id=f"{contents.name}@{hashlib.sha256(data).hexdigest()[:8]}",
             labels=contents.labels,
+            signals=(),
             data=data,
             contents=contents,
             face_net=face_net,

@@ -2,6 +2,7 @@
 
 from math import atan2, cos, degrees, hypot, sin
 
+from .face import Pose
 from .sighting import Sighting
 
 # The mean head, fitted to the training landmarks. The unit is the distance from the eyes' line to the mouth,
@@ -17,7 +18,7 @@ MIN_LANDMARK_MARGIN = 0.15  # in face heights. The face net ends a box at the ed
 MIN_SHARPNESS = 0.165  # a blur that takes held-out faces under this costs about five points of accuracy
 
 
-def pose(face: Sighting) -> tuple[float, float, float] | None:
+def pose(face: Sighting) -> Pose | None:
     """Yaw, pitch and roll in degrees. The nose stands out of the plane of eyes and mouth, so it moves as that turns."""
     if face.landmarks is None:
         return None
@@ -29,19 +30,19 @@ def pose(face: Sighting) -> tuple[float, float, float] | None:
     across, down = x * cos(roll) + y * sin(roll), y * cos(roll) - x * sin(roll)
     eyes_apart = hypot(bx - ax, by - ay)
     yaw = atan2(across / NOSE_DEPTH, eyes_apart)
-    return round(degrees(yaw), 1), round(degrees(atan2(-down, NOSE_DEPTH * length)), 1), round(degrees(roll), 1)
+    return Pose(*(round(degrees(angle), 1) for angle in (yaw, atan2(-down, NOSE_DEPTH * length), roll)))
 
 
-def is_reliable(
-    face: Sighting, width: int, height: int, angles: tuple[float, float, float] | None, sharpness: float
-) -> bool:
+def unreliable_reason(face: Sighting, width: int, height: int, angles: Pose | None, sharpness: float) -> str | None:
     """width and height are the picture's."""
     _, _, across, down = face.clipped(width, height)
     margin = MIN_LANDMARK_MARGIN * face.height
-    return (
-        face.height >= MIN_HEIGHT_PX
-        and across * down >= MIN_SHARE_IN_PICTURE * face.width * face.height
-        and all(margin <= x <= width - margin and margin <= y <= height - margin for x, y in face.landmarks or ())
-        and (angles is None or (abs(angles[0]) <= MAX_YAW and abs(angles[1]) <= MAX_PITCH))
-        and sharpness >= MIN_SHARPNESS
-    )
+    if face.height < MIN_HEIGHT_PX:
+        return "small"
+    if across * down < MIN_SHARE_IN_PICTURE * face.width * face.height or not all(
+        margin <= x <= width - margin and margin <= y <= height - margin for x, y in face.landmarks or ()
+    ):
+        return "cut_off"
+    if angles and (abs(angles.yaw) > MAX_YAW or abs(angles.pitch) > MAX_PITCH):
+        return "turned"
+    return "blurred" if sharpness < MIN_SHARPNESS else None

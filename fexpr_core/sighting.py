@@ -43,7 +43,7 @@ class Sighting:
     def clipped(self, picture_width: int, picture_height: int) -> Box:
         left, right = (min(max(self.x + side * self.width, 0), picture_width) for side in (-0.5, 0.5))
         top, bottom = (min(max(self.y + side * self.height, 0), picture_height) for side in (-0.5, 0.5))
-        return left, top, right - left, bottom - top
+        return Box(left, top, right - left, bottom - top)
 
     def shares(self, other: "Sighting") -> float:
         """How much of the smaller of the two boxes lies in the other."""

@@ -13,13 +13,14 @@ class Steadier:
         self._label: int | None = None
         self._time_s = 0.0
 
-    def update(self, probabilities: list[float], reliable: bool, time_s: float, smoothing_s: float) -> int:
-        """The index of the steady expression. Until a frame is reliable, that is the first frame's."""
+    def update(self, probabilities: list[float], reliable: bool, time_s: float, smoothing_s: float) -> int | None:
+        """The index of the steady expression. None until a frame is reliable."""
         elapsed_s, self._time_s = time_s - self._time_s, time_s
-        if self._label is None or (reliable and not (self._mean and smoothing_s)):
-            self._label = probabilities.index(max(probabilities))
-            self._mean = probabilities if reliable else []
-        elif reliable:
+        if not reliable:
+            return self._label
+        if self._label is None or not smoothing_s:
+            self._label, self._mean = probabilities.index(max(probabilities)), probabilities
+        else:
             share = 1 - exp(-max(elapsed_s, 0) / smoothing_s)
             self._mean = [old + share * (new - old) for old, new in zip(self._mean, probabilities)]
             if (best := max(self._mean)) > self._mean[self._label] + LEAD:

@@ -160,4 +160,4 @@ def test_a_near_tie_does_not_flicker_and_no_smoothing_follows_each_frame():
 
 def test_unreliable_frames_do_not_move_the_steady_expression():
     frames = [((0, 1), False)] * 5 + [((1, 0), True)] + [((0, 1), False)] * 90 + [((0, 1), True)]
-    assert steady_labels(frames, 30) == [1] * 5 + [0] * 92
+    assert steady_labels(frames, 30) == [None] * 5 + [0] * 92
