@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .batch.analysis import read_records
     from .batch.dataframe import to_dataframe
-    from .client import subscribe
-    from .live.sender import FrameSender
+    from .client.sender import FrameSender
+    from .client.subscription import subscribe
 
 __all__ = ["FrameSender", "read_records", "subscribe", "to_dataframe"]
 
 _MODULES = {
-    "FrameSender": ".live.sender",
+    "FrameSender": ".client.sender",
     "read_records": ".batch.analysis",
-    "subscribe": ".client",
+    "subscribe": ".client.subscription",
     "to_dataframe": ".batch.dataframe",
 }
 

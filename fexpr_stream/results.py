@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any, Literal
 
-from fexpr_stream.records import SCHEMA, unpack
+from fexpr_stream.protocol.records import SCHEMA, unpack
 
 
 class _Fields(dict[str, Any]):

@@ -15,7 +15,7 @@ from fractions import Fraction
 import av
 from live_service import free_port, wait_for
 
-from fexpr_stream.live.transport import is_listening
+from fexpr_stream.runtime.transport import is_listening
 from fexpr_stream.sources.demo import demo_frame
 
 FPS = 25

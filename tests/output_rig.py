@@ -17,12 +17,12 @@ import zmq
 from live_service import PATIENCE_S, wait_for
 
 from fexpr_core.face import Face
-from fexpr_stream.live.lifeline import MARK
-from fexpr_stream.live.plans import OutputsPlan
-from fexpr_stream.live.publisher import Publisher
-from fexpr_stream.live.transport import Endpoint
-from fexpr_stream.output_settings import OutputSettings
-from fexpr_stream.records import make_record, make_status
+from fexpr_stream.live.hub.publisher import Publisher
+from fexpr_stream.protocol.records import make_record, make_status
+from fexpr_stream.runtime.plans import OutputsPlan
+from fexpr_stream.runtime.supervised import MARK
+from fexpr_stream.runtime.transport import Endpoint
+from fexpr_stream.settings.outputs import OutputSettings
 
 
 def face(track=1, label="happy", box=(160.0, 120.0, 80.0, 120.0), reliable=True):
@@ -109,7 +109,7 @@ class Outputs:
         )
         inherited = {k: v for k, v in os.environ.items() if k not in ("DISPLAY", "WAYLAND_DISPLAY", "SSH_CONNECTION")}
         self.process = subprocess.Popen(
-            [sys.executable, "-m", "fexpr_stream.live.lifeline", "outputs", "fexpr_stream.outputs.role:run"],
+            [sys.executable, "-m", "fexpr_stream.runtime.supervised", "outputs", "fexpr_stream.outputs.role:run"],
             stdin=subprocess.PIPE,
             stderr=subprocess.PIPE,
             env={**inherited, "HOME": str(home), "XDG_CONFIG_HOME": str(home / ".config"), **dict(env)},

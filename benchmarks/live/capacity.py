@@ -6,7 +6,7 @@ from collections import Counter
 
 from rig import FPS, clip, cpu_s, memory_mb, playing, report, settle, spread, watch
 
-from fexpr_stream.settings import MAX_SOURCES
+from fexpr_stream.settings.live import MAX_SOURCES
 
 
 def trial(size, n_sources, seconds):

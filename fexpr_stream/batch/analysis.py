@@ -14,7 +14,7 @@ from fexpr_core.limits import DEFAULT_SMOOTHING_S
 from fexpr_stream.media import Frame, MediaError, Reader
 from fexpr_stream.media.orientation import Pixels
 from fexpr_stream.media.sampling import Sampler
-from fexpr_stream.records import Record, make_record
+from fexpr_stream.protocol.records import Record, make_record
 
 from .names import as_text
 from .regions import Region, region_of

@@ -13,7 +13,7 @@ from av.video.reformatter import ColorRange
 
 from fexpr_stream.media import Frame, Reader
 from fexpr_stream.media.container import open_container
-from fexpr_stream.records import Record
+from fexpr_stream.protocol.records import Record
 
 from . import names
 from .drawing import draw

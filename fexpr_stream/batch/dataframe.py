@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from fexpr_stream.errors import require_extra
-from fexpr_stream.records import Record
+from fexpr_stream.protocol.records import Record
 
 from .rows import Layout
 

@@ -5,7 +5,7 @@ from typing import Any
 import cv2
 
 from fexpr_stream.media.orientation import Pixels
-from fexpr_stream.records import Record
+from fexpr_stream.protocol.records import Record
 
 from .palette import UNRELIABLE, Colour
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import Any
 
-from fexpr_stream.records import Record
+from fexpr_stream.protocol.records import Record
 
 _LANDMARKS = ("left_eye", "right_eye", "nose", "mouth_left", "mouth_right")
 _NO_POSE = (None,) * 3

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Protocol
 
 from fexpr_stream.errors import require_extra
-from fexpr_stream.records import Record, to_json
+from fexpr_stream.protocol.records import Record, to_json
 
 from .rows import Layout, Row
 from .spreadsheet import inert, open_csv

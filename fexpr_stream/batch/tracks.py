@@ -8,7 +8,7 @@ import msgspec
 
 from fexpr_core.face import Box
 from fexpr_core.limits import TRACK_PATIENCE_S
-from fexpr_stream.records import Record
+from fexpr_stream.protocol.records import Record
 
 _MAX_BOXES = 256
 _MAX_STEPS = 512

@@ -1,1 +1,1 @@
-"""The live service: capture node, workers and hub, the wire between them, and their supervisor."""
+"""The live service: its three roles, and how one command lays them out."""

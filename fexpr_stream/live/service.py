@@ -10,17 +10,16 @@ import zmq
 
 from fexpr_stream.cores import n_cores
 from fexpr_stream.errors import BAD_USAGE, UserError
-from fexpr_stream.output_settings import OutputSettings
-from fexpr_stream.records import topic, unpack
-from fexpr_stream.settings import CaptureSettings, ResultSettings, WorkerSettings
-
-from .child import Role
-from .console import Console
-from .folder import Notice, PrivateFolder
-from .keys import server_endpoint
-from .plans import CapturePlan, HubPlan, Outlets, OutputsPlan, PlayerPlan, WorkerPlan
-from .supervisor import Supervisor
-from .transport import Endpoint, connect, is_local, new_socket
+from fexpr_stream.protocol.records import topic, unpack
+from fexpr_stream.runtime.child import Role
+from fexpr_stream.runtime.console import Console
+from fexpr_stream.runtime.folder import Notice, PrivateFolder
+from fexpr_stream.runtime.keys import server_endpoint
+from fexpr_stream.runtime.plans import CapturePlan, HubPlan, OutputsPlan, PlayerPlan, ResultEndpoints, WorkerPlan
+from fexpr_stream.runtime.supervisor import Supervisor
+from fexpr_stream.runtime.transport import Endpoint, connect, is_local, new_socket
+from fexpr_stream.settings.live import CaptureSettings, ResultSettings, WorkerSettings
+from fexpr_stream.settings.outputs import OutputSettings
 
 _SOURCES_A_WORKER = 4
 
@@ -48,14 +47,14 @@ class Service:
     def add_workers(self, settings: WorkerSettings, count: int, captures: list[Endpoint], hub: Endpoint) -> None:
         for number in range(1, count + 1):
             plan = WorkerPlan(settings, captures, hub, str(self.folder.path))
-            self._roles.append(Role(f"worker{number}", "fexpr_stream.live.worker:run", plan, stage=1))
+            self._roles.append(Role(f"worker{number}", "fexpr_stream.live.worker.worker:run", plan, stage=1))
 
     def add_capture(
         self, settings: CaptureSettings, frames: Endpoint, hub: Endpoint, pictures: Endpoint | None, n_workers: int
     ) -> None:
         self._inbox = self.folder.endpoint("inbox")
         plan = CapturePlan(settings, os.urandom(8).hex(), frames, hub, self._inbox, pictures, n_workers)
-        self._roles.append(Role("capture", "fexpr_stream.live.capture:run", plan, stage=0))
+        self._roles.append(Role("capture", "fexpr_stream.live.capture.node:run", plan, stage=0))
         if not settings.sources:
             self.greet("no source was given: waiting for frames from a FrameSender. Or try --camera 0, or --demo.")
 
@@ -63,12 +62,12 @@ class Service:
         self, results: ResultSettings, outputs: OutputSettings, collect: Endpoint, pictures: Endpoint | None
     ) -> None:
         plan = HubPlan(self._add_outputs(results, outputs, pictures), collect, results.jsonl)
-        self._roles.append(Role("hub", "fexpr_stream.live.hub:run", plan, stage=2, recording=results.jsonl))
+        self._roles.append(Role("hub", "fexpr_stream.live.hub.hub:run", plan, stage=2, recording=results.jsonl))
 
     def add_player(self, target: str, plan: object, results: ResultSettings, outputs: OutputSettings) -> None:
         outlets = self._add_outputs(results, outputs, None, eager=True)
         player = PlayerPlan(outlets, target, plan)
-        self._roles.append(Role("player", "fexpr_stream.live.outlets:play", player, stage=2))
+        self._roles.append(Role("player", "fexpr_stream.live.hub.sockets:play", player, stage=2))
 
     def greet(self, line: str) -> None:
         """Say this once the roles are up, so that a failure to start is the only line."""
@@ -101,7 +100,7 @@ class Service:
 
     def _add_outputs(
         self, results: ResultSettings, outputs: OutputSettings, pictures: Endpoint | None, *, eager: bool = False
-    ) -> Outlets:
+    ) -> ResultEndpoints:
         if not (is_local(results.publish) or results.keys or results.publish_unencrypted):
             raise UserError(
                 f"{results.publish} can be reached from other machines. Add --keys (see `fexpr-stream keygen`), "
@@ -119,7 +118,7 @@ class Service:
         self._statuses = new_socket(zmq.SUB)
         self._statuses.subscribe(topic("status"))
         connect(self._statuses, private)
-        return Outlets(public, private, wait_for_outputs=eager)
+        return ResultEndpoints(public, private, wait_for_outputs=eager)
 
 
 def run_together(

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from aiohttp import web
 
-from fexpr_stream.output_settings import origin_of
+from fexpr_stream.settings.outputs import origin_of
 
 _MAX_HINTS = 100
 

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from aiohttp import web
 
-from fexpr_stream.records import Event, Status, make_status
+from fexpr_stream.protocol.records import Event, Status, make_status
 
 from .output import Output
 

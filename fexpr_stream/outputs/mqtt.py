@@ -11,9 +11,9 @@ from urllib.parse import quote, unquote
 import msgspec
 
 from fexpr_stream.errors import UserError, require_extra
-from fexpr_stream.events import EventFinder
-from fexpr_stream.output_settings import split_mqtt_url
-from fexpr_stream.records import End, Event, Record, Status, to_json
+from fexpr_stream.protocol.events import EventFinder
+from fexpr_stream.protocol.records import End, Event, Record, Status, to_json
+from fexpr_stream.settings.outputs import split_mqtt_url
 from fexpr_stream.urls import show_url
 
 from .output import Output

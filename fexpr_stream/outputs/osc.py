@@ -11,9 +11,9 @@ from typing import Any
 from urllib.parse import quote
 
 from fexpr_stream.errors import UserError
-from fexpr_stream.events import EventFinder
-from fexpr_stream.output_settings import host_and_port
-from fexpr_stream.records import End, Event, FaceRecord, Record, Status
+from fexpr_stream.protocol.events import EventFinder
+from fexpr_stream.protocol.records import End, Event, FaceRecord, Record, Status
+from fexpr_stream.settings.outputs import host_and_port
 
 from .output import Output
 

@@ -1,6 +1,6 @@
 """What every output is to the process that runs them."""
 
-from fexpr_stream.records import End, Event, Record, Status
+from fexpr_stream.protocol.records import End, Event, Record, Status
 
 
 class Output:

@@ -9,8 +9,8 @@ import zmq
 import zmq.asyncio
 from aiohttp import WSMsgType, web
 
-from fexpr_stream.live.transport import Endpoint, connect
-from fexpr_stream.records import Record, to_json, unpack
+from fexpr_stream.protocol.records import Record, to_json, unpack
+from fexpr_stream.runtime.transport import Endpoint, connect
 
 from .output import Output
 from .picture_token import is_token

@@ -9,10 +9,10 @@ from typing import Any
 
 import zmq
 
-from fexpr_stream.live.lifeline import Lifeline
-from fexpr_stream.live.plans import OutputsPlan
-from fexpr_stream.live.transport import connect
-from fexpr_stream.records import split_topic, unpack
+from fexpr_stream.protocol.records import split_topic, unpack
+from fexpr_stream.runtime.plans import OutputsPlan
+from fexpr_stream.runtime.supervised import Supervision
+from fexpr_stream.runtime.transport import connect
 
 from .health import Health
 from .osc import OscOutput
@@ -28,7 +28,7 @@ _BURST = 32
 """Messages handled before the other tasks get a turn."""
 
 
-def run(plan: OutputsPlan, life: Lifeline) -> None:
+def run(plan: OutputsPlan, life: Supervision) -> None:
     """Serve until the service ends."""
     # ZeroMQ needs a selector, which Windows' default loop is not.
     with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
@@ -49,7 +49,7 @@ def _make_outputs(plan: OutputsPlan) -> list[Output]:
     return [*outputs, health, sockets, pictures, WebServer(plan, health, sockets, pictures)]
 
 
-async def _serve(plan: OutputsPlan, life: Lifeline) -> None:
+async def _serve(plan: OutputsPlan, life: Supervision) -> None:
     outputs = _make_outputs(plan)
     tasks = [asyncio.create_task(_relay(plan, outputs)), asyncio.create_task(_keep_time(life, outputs))]
     done, pending = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -101,7 +101,7 @@ async def _activity(socket: zmq.Socket) -> None:
         loop.remove_reader(descriptor)
 
 
-async def _keep_time(life: Lifeline, outputs: list[Output]) -> None:
+async def _keep_time(life: Supervision, outputs: list[Output]) -> None:
     while not life.stopping.is_set():
         life.beat()
         for output in outputs:

@@ -12,8 +12,8 @@ from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
 from fexpr_stream.errors import UserError
-from fexpr_stream.live.plans import OutputsPlan
-from fexpr_stream.output_settings import DEFAULT_PREVIEW_PORT, host_and_port
+from fexpr_stream.runtime.plans import OutputsPlan
+from fexpr_stream.settings.outputs import DEFAULT_PREVIEW_PORT, host_and_port
 
 from .access import Gate
 from .health import Health

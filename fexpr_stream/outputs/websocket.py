@@ -8,7 +8,7 @@ from typing import get_args
 
 from aiohttp import WSCloseCode, WSMsgType, web
 
-from fexpr_stream.records import End, Event, Kind, Message, Record, Status, to_json
+from fexpr_stream.protocol.records import End, Event, Kind, Message, Record, Status, to_json
 
 from .output import Output
 

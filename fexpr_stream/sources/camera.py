@@ -5,13 +5,13 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from .shot import ArrayPicture, Shot, Size, SourceError, opencv
+from .frames import ArrayPicture, Size, SourceError, SourceFrame, opencv
 
 # Many cameras fail a few reads while they warm up.
 _PATIENCE_S = 1.0
 
 
-def camera_shots(camera: int | str, size: Size | None) -> Iterator[Shot]:
+def camera_frames(camera: int | str, size: Size | None) -> Iterator[SourceFrame]:
     """Reads without pause, because the driver queues frames for a reader that waits."""
     cv2 = opencv()
     device = cv2.VideoCapture(camera)
@@ -28,7 +28,7 @@ def camera_shots(camera: int | str, size: Size | None) -> Iterator[Shot]:
             ok, pixels = device.read()
             if ok:
                 heard_s = time.monotonic()
-                yield Shot(ArrayPicture(pixels), heard_s - opened_s)
+                yield SourceFrame(ArrayPicture(pixels), heard_s - opened_s)
             elif time.monotonic() - heard_s > _PATIENCE_S:
                 raise SourceError(f"camera {camera} gives no frames: it was unplugged, or another program has it")
             else:

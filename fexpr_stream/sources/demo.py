@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .shot import ArrayPicture, Shot, Size, opencv
+from .frames import ArrayPicture, Size, SourceFrame, opencv
 
 FPS = 30
 SIZE = (640, 480)
@@ -38,12 +38,12 @@ def demo_frame(time_s: float, size: Size = SIZE) -> np.ndarray:
     return np.hstack(panels)
 
 
-def demo_shots() -> Iterator[Shot]:
+def demo_frames() -> Iterator[SourceFrame]:
     portraits()
     start_s, last = time.monotonic(), -1
     while True:
         index = max(last + 1, int((time.monotonic() - start_s) * FPS))
         picture = ArrayPicture(demo_frame(index / FPS))
         time.sleep(max(0.0, start_s + index / FPS - time.monotonic()))
-        yield Shot(picture, index / FPS, n_missed=index - last - 1)
+        yield SourceFrame(picture, index / FPS, n_missed=index - last - 1)
         last = index

@@ -11,10 +11,10 @@ from pathlib import Path
 from fexpr_stream.cores import n_cores
 from fexpr_stream.errors import warn_once
 from fexpr_stream.media import MediaError, Reader
-from fexpr_stream.settings import Treatment
+from fexpr_stream.settings.live import FrameSettings
 
-from .shot import Shot, SourceError
-from .turnstile import Turnstile
+from .fair_semaphore import FairSemaphore
+from .frames import SourceError, SourceFrame
 
 log = logging.getLogger(__name__)
 
@@ -24,10 +24,12 @@ MAX_LAG_S = 0.5
 _WINDOW_S = 0.5
 _QUIET_S = 60.0
 # The system shares its cores among threads alike, so a hundred decoding at once would leave the workers none.
-_DECODERS = Turnstile(n_cores())
+_DECODERS = FairSemaphore(n_cores())
 
 
-def video_shots(name: str, location: Path | str, treatment: Treatment, go: threading.Event) -> Iterator[Shot]:
+def video_frames(
+    name: str, location: Path | str, treatment: FrameSettings, go: threading.Event
+) -> Iterator[SourceFrame]:
     """A recording waits for `go`, and ends. A live stream only ever stops with a SourceError."""
     is_file = isinstance(location, Path)
     try:
@@ -40,12 +42,12 @@ def video_shots(name: str, location: Path | str, treatment: Treatment, go: threa
             last = -1
             for frame in reader:
                 age_s = pace.keep(frame.time)
-                yield Shot(frame, frame.time, frame.index - last - 1, age_s)
+                yield SourceFrame(frame, frame.time, frame.index - last - 1, age_s)
                 last = frame.index
                 # Opening a photo again for each frame would make each a run, with its faces entering anew.
                 for index in itertools.count(1) if reader.is_still and treatment.loop else ():
                     time.sleep(reader.frame_interval_s)
-                    yield Shot(frame, index * reader.frame_interval_s)
+                    yield SourceFrame(frame, index * reader.frame_interval_s)
             if not recorded:
                 raise SourceError("the stream ended")
             for warning in reader.warnings:

@@ -94,7 +94,7 @@ def test_help_lists_every_command():
 
 def test_the_supervisor_and_hub_load_no_heavy_library():
     program = (
-        "import sys, fexpr_stream.cli, fexpr_stream.live.commands, fexpr_stream.live.hub;"
+        "import sys, fexpr_stream.cli, fexpr_stream.cli.roles, fexpr_stream.live.hub.hub;"
         "print(*{'numpy', 'cv2', 'av', 'onnxruntime', 'aiohttp'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == ""

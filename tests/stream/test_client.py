@@ -11,7 +11,7 @@ from live_service import COMMAND, PATIENCE_S, Service
 from output_rig import Hub, face, plain, record, running, status, write_recording
 
 from fexpr_stream import subscribe
-from fexpr_stream.live.keys import make_keys
+from fexpr_stream.runtime.keys import make_keys
 
 
 @pytest.fixture
@@ -128,7 +128,7 @@ def test_refusals_name_their_cause(hub):
             next(results)
 
 
-@pytest.mark.parametrize("module", ["client", "listen", "outputs.role", "outputs.mqtt", "replay"])
+@pytest.mark.parametrize("module", ["client.subscription", "cli.listen", "outputs.role", "outputs.mqtt", "cli.replay"])
 def test_no_heavy_library_is_loaded(module):
     code = f"import sys, fexpr_stream.{module}; print(*{{'cv2', 'onnxruntime', 'av', 'numpy'}} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b""

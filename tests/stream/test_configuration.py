@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from fexpr_stream.configuration import load_settings
 from fexpr_stream.errors import UserError
+from fexpr_stream.settings.loading import load_settings
 
 EXAMPLE = Path(__file__).parents[2] / "config" / "service.toml"
 

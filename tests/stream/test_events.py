@@ -3,7 +3,7 @@ import random
 import pytest
 from output_rig import face, record
 
-from fexpr_stream.events import SILENCE_S, EventFinder
+from fexpr_stream.protocol.events import SILENCE_S, EventFinder
 
 
 def story(records):

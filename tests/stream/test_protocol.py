@@ -14,7 +14,7 @@ from live_service import PATIENCE_S, Command, Service
 from output_rig import running, web_port
 from pythonosc.osc_packet import OscPacket
 
-from fexpr_stream.records import DEFAULT_ADDRESS
+from fexpr_stream.protocol.records import DEFAULT_ADDRESS
 from fexpr_stream.sources.demo import portraits
 
 DOCS = Path(__file__).parents[2] / "docs"

@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 from output_rig import face, plain, record
 
+from fexpr_stream.cli.replay import MAX_PAUSE_S, pace
 from fexpr_stream.errors import UserError
-from fexpr_stream.events import EventFinder
 from fexpr_stream.outputs.osc import OscOutput
-from fexpr_stream.recording import MAX_LINE_BYTES, read_jsonl
-from fexpr_stream.records import to_json
-from fexpr_stream.replay import MAX_PAUSE_S, pace
+from fexpr_stream.protocol.events import EventFinder
+from fexpr_stream.protocol.recording import MAX_LINE_BYTES, read_jsonl
+from fexpr_stream.protocol.records import to_json
 
 RECORDS = plain([record(0, face()), record(1), record(2, face(1, "sad"), face(2))])
 LINES = [json.dumps(one).encode() for one in RECORDS]

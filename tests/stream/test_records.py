@@ -7,7 +7,8 @@ import pytest
 from output_rig import face, plain, record
 
 from fexpr_core.face import Face
-from fexpr_stream import records, results
+from fexpr_stream import results
+from fexpr_stream.protocol import records
 
 
 def test_other_decoders_read_both_encodings_and_time_keeps_its_precision():

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from batch_rig import batch, read_csv, write_still
 
-from fexpr_stream.recording import read_jsonl
+from fexpr_stream.protocol.recording import read_jsonl
 
 FORMAT1 = Path(__file__).with_name("format1")
 

@@ -13,7 +13,7 @@ from fexpr_stream.batch import read_records, to_dataframe
 from fexpr_stream.batch.regions import Region, region_of
 from fexpr_stream.batch.spreadsheet import inert
 from fexpr_stream.media import MediaError
-from fexpr_stream.recording import read_jsonl
+from fexpr_stream.protocol.recording import read_jsonl
 
 TIMES = [0, 0.033, 0.066, 0.1, 0.6, 0.633, 1.5]
 HALVES = ["left=0,0,50%,100%", f"right={SIZE[0] // 2},0,{SIZE[0] // 2},{SIZE[1]}"]

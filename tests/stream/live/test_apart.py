@@ -13,9 +13,9 @@ import zmq
 from live_service import COMMAND, Command, Service, assert_runs_in_order, free_port, wait_for
 from live_streams import Relay
 
-from fexpr_stream.live import wire
-from fexpr_stream.live.keys import client_endpoint, server_endpoint
-from fexpr_stream.live.transport import bind, connect
+from fexpr_stream.runtime import messages
+from fexpr_stream.runtime.keys import client_endpoint, server_endpoint
+from fexpr_stream.runtime.transport import bind, connect
 
 
 @pytest.fixture(scope="module")
@@ -83,7 +83,7 @@ def test_keys_decide_who_may_do_what_and_a_silent_relay_is_survived(keys, tmp_pa
 
     def takes_frames(member):
         with peer(zmq.DEALER, client_endpoint(frames, member, "capture")) as socket:
-            socket.send(wire.encode(wire.Ready(0)))
+            socket.send(messages.encode(messages.Ready(0)))
             return bool(socket.poll(800))
 
     with (
@@ -122,9 +122,14 @@ def test_results_with_keys_reach_only_those_on_the_list(keys):
 def test_malformed_and_oversized_messages_are_dropped_and_counted(tmp_path_factory):
     folder = tmp_path_factory.mktemp("s")
     frames, collect, bad = (f"ipc://{folder}/{name}" for name in "fcb")
-    header = wire.encode(wire.Frame(1, "bad", "run", 0, 0.0, 1.0, 640, 480, None))
+    header = messages.encode(messages.Frame(1, "bad", "run", 0, 0.0, 1.0, 640, 480, None))
     for_worker = [[b""], [header], [header, bytes(100)], [header, bytes(640 * 480), b""], [header, bytes(129 * 2**20)]]
-    for_others = [[b"junk"], [wire.RECORD + wire.encode({"source": "x"})], [bytes(5 * 2**20)], [b"two", b"parts"]]
+    for_others = [
+        [b"junk"],
+        [messages.RECORD + messages.encode({"source": "x"})],
+        [bytes(5 * 2**20)],
+        [b"two", b"parts"],
+    ]
     with (
         Service("hub", "--listen", collect) as hub,
         Command("capture", "--demo", "--fps", 10, "--listen", frames, "--hub", collect) as capture,

@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 import zmq
 
-from fexpr_stream.live import dispatch, wire
-from fexpr_stream.live.feed import Feed
-from fexpr_stream.live.transport import Endpoint
-from fexpr_stream.settings import Treatment
-from fexpr_stream.sources.shot import ArrayPicture, Shot
+from fexpr_stream.live.capture import dispatch
+from fexpr_stream.live.capture.feed import Feed
+from fexpr_stream.runtime import messages
+from fexpr_stream.runtime.transport import Endpoint
+from fexpr_stream.settings.live import FrameSettings
+from fexpr_stream.sources.frames import ArrayPicture, SourceFrame
 
 PICTURE = ArrayPicture(np.zeros((4, 4), np.uint8))
 
@@ -18,21 +19,21 @@ PICTURE = ArrayPicture(np.zeros((4, 4), np.uint8))
 class Rig:
     def __init__(self, address):
         self.address, self.waiting, self.workers = address, {}, []
-        self.dispatcher = dispatch.Dispatcher(Endpoint(address), self.waiting, wire.Rejects(), lambda *_: None)
+        self.dispatcher = dispatch.Dispatcher(Endpoint(address), self.waiting, messages.Rejects(), lambda *_: None)
 
     def feed(self, name, **treatment):
-        feed = Feed(name, Treatment(**treatment), self.waiting)
+        feed = Feed(name, FrameSettings(**treatment), self.waiting)
         feed.state = "live"
         return feed
 
     def join(self):
         self.workers.append(zmq.Context.instance().socket(zmq.DEALER))
         self.workers[-1].connect(self.address)
-        self.say(self.workers[-1], wire.Ready(1))
+        self.say(self.workers[-1], messages.Ready(1))
         return self.workers[-1]
 
     def say(self, worker, ready):
-        worker.send(wire.encode(ready))
+        worker.send(messages.encode(ready))
         self.dispatcher.hear()
 
     def work(self, worker, n_tracks=0):
@@ -40,16 +41,16 @@ class Rig:
         frames = []
         self.dispatcher.hand_out()
         while worker.poll(0):
-            message = wire.read_for_worker(worker.recv_multipart())
-            is_frame = isinstance(message, wire.Frame)
+            message = messages.read_for_worker(worker.recv_multipart())
+            is_frame = isinstance(message, messages.Frame)
             frames += [message] * is_frame
-            self.say(worker, wire.Ready(1, message.ticket, n_tracks if is_frame else None))
+            self.say(worker, messages.Ready(1, message.ticket, n_tracks if is_frame else None))
             self.dispatcher.hand_out()
         return frames
 
     def shoot(self, *feeds):
         for feed in feeds:
-            feed.put(Shot(PICTURE, time.monotonic()))
+            feed.put(SourceFrame(PICTURE, time.monotonic()))
 
 
 @pytest.fixture
@@ -100,6 +101,6 @@ def test_frames_that_the_rate_cap_passes_over_are_neither_numbered_nor_dropped(r
     feed, worker = rig.feed("a", fps=10), rig.join()
     numbers = []
     for index, n_missed in [(0, 0), (1, 0), (3, 1), (4, 0), (12, 7)]:
-        feed.put(Shot(PICTURE, index / 30, n_missed))
+        feed.put(SourceFrame(PICTURE, index / 30, n_missed))
         numbers += [frame.frame for frame in rig.work(worker)]
     assert (numbers, feed.n_dropped) == ([0, 1, 4], 2)

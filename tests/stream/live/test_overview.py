@@ -2,10 +2,10 @@
 
 import time
 
-from fexpr_stream.live import wire
-from fexpr_stream.live.console import status_line
-from fexpr_stream.live.overview import Overview
-from fexpr_stream.records import make_record
+from fexpr_stream.live.hub.overview import Overview
+from fexpr_stream.protocol.records import make_record
+from fexpr_stream.runtime import messages
+from fexpr_stream.runtime.console import status_line
 
 
 def record(run, age_s, source="cam"):
@@ -14,7 +14,9 @@ def record(run, age_s, source="cam"):
 
 
 def report(node, **states):
-    return wire.CaptureReport(node, 0, {name: wire.SourceReport(state, "", 10, 3) for name, state in states.items()})
+    return messages.CaptureReport(
+        node, 0, {name: messages.SourceReport(state, "", 10, 3) for name, state in states.items()}
+    )
 
 
 def test_a_straggler_from_an_earlier_run_is_not_published():
@@ -28,7 +30,7 @@ def test_status_joins_capture_nodes_and_forgets_a_source_that_is_withdrawn():
     overview.hear(report("one", cam="live", game="live"))
     overview.hear(report("two", door="down"))
     overview.hear(report("one", cam="live"))
-    overview.hear(wire.WorkerReport("worker", 2, "default@1234"))
+    overview.hear(messages.WorkerReport("worker", 2, "default@1234"))
     overview.admits(record("run", 0.5))
     status = overview.status()
     assert (list(status["sources"]), status["workers"], status["malformed"]) == (["cam", "door"], 1, 2)

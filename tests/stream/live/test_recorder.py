@@ -10,7 +10,7 @@ from live_service import Service
 from media_files import write_textures
 
 from fexpr_stream.errors import UserError
-from fexpr_stream.live import recorder
+from fexpr_stream.live.hub import recorder
 
 
 def test_a_file_that_is_not_a_recording_is_left_alone(tmp_path):

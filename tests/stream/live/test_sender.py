@@ -13,9 +13,9 @@ import zmq
 from live_service import Service, stand_ins
 
 from fexpr_stream import FrameSender
-from fexpr_stream.live import wire
-from fexpr_stream.live.folder import running_services
-from fexpr_stream.live.transport import Endpoint, connect
+from fexpr_stream.runtime import messages
+from fexpr_stream.runtime.folder import running_services
+from fexpr_stream.runtime.transport import Endpoint, connect
 from fexpr_stream.sources.demo import demo_frame
 
 
@@ -153,6 +153,6 @@ def test_any_temporary_folder_works_and_so_does_no_ipc(name, no_ipc, monkeypatch
                 with zmq.Context.instance().socket(zmq.DEALER) as keyless:
                     keyless.linger = 0
                     keyless.connect(notice.inbox.address)
-                    keyless.send_multipart([wire.encode(wire.Offer("x", 1, 0, 1, 1, 1, 1)), b"\0"])
+                    keyless.send_multipart([messages.encode(messages.Offer("x", 1, 0, 1, 1, 1, 1)), b"\0"])
                     assert not keyless.poll(300)
             assert service.stop() == 0

@@ -7,7 +7,7 @@ import time
 import pytest
 from live_service import Service, assert_runs_in_order, is_alive, stand_ins, wait_for
 
-from fexpr_stream.live.supervisor import RESTART_BUDGET
+from fexpr_stream.runtime.supervisor import RESTART_BUDGET
 
 
 def test_each_role_is_replaced_when_it_dies_and_results_resume():

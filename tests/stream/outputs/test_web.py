@@ -11,7 +11,7 @@ from live_service import free_port, wait_for
 from output_rig import Outputs, face, get, record, status
 from prometheus_client.parser import text_string_to_metric_families
 
-from fexpr_stream.output_settings import DEFAULT_PREVIEW_PORT, OutputSettings
+from fexpr_stream.settings.outputs import DEFAULT_PREVIEW_PORT, OutputSettings
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs file modes and a shell")
 

@@ -1,0 +1,1 @@
+"""What other Python programs use to reach a running service."""

@@ -1,0 +1,1 @@
+"""The capture node: reads the sources and hands their frames to workers."""

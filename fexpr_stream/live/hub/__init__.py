@@ -1,0 +1,1 @@
+"""The hub: publishes and stores the records, with what follows from them."""

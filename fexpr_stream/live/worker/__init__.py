@@ -1,0 +1,1 @@
+"""The worker: turns frames into records."""

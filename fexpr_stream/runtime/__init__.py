@@ -1,0 +1,1 @@
+"""What every process of the service stands on: supervision, and the sockets between the roles."""

@@ -1,0 +1,64 @@
+"""What the supervisor tells each role. Importing this loads none of the libraries that the roles need."""
+
+import msgspec
+
+from fexpr_stream.settings.live import CaptureSettings, WorkerSettings
+from fexpr_stream.settings.outputs import OutputSettings
+
+from .transport import Endpoint
+
+
+class Plan(msgspec.Struct, kw_only=True):
+    first: bool = True
+    """False in a process that replaces a dead one."""
+
+
+class CapturePlan(Plan):
+    settings: CaptureSettings
+    node: str
+    """The same through restarts, so that the hub knows whose report it has."""
+    frames: Endpoint
+    hub: Endpoint
+    inbox: Endpoint
+    pictures: Endpoint | None
+    n_workers: int
+    """How many to wait for, briefly, so that the sources start evenly spread."""
+
+
+class WorkerPlan(Plan):
+    settings: WorkerSettings
+    captures: list[Endpoint]
+    hub: Endpoint
+    folder: str
+    """Shared by the workers of one command."""
+
+
+class ResultEndpoints(msgspec.Struct):
+    """Where results are published."""
+
+    public: Endpoint
+    private: Endpoint
+    """For the outputs role and the status line."""
+    wait_for_outputs: bool
+
+
+class HubPlan(Plan):
+    outlets: ResultEndpoints
+    collect: Endpoint
+    jsonl: str | None
+
+
+class PlayerPlan(Plan):
+    """A function that publishes records in the hub's place."""
+
+    outlets: ResultEndpoints
+    target: str
+    plan: object
+
+
+class OutputsPlan(Plan):
+    settings: OutputSettings
+    results: Endpoint
+    pictures: Endpoint | None = None
+    terminal: bool = False
+    """Whether the user's standard error is a terminal. The role's own is a pipe."""

@@ -1,0 +1,95 @@
+"""A supervised process, from the inside: `python -m fexpr_stream.runtime.supervised NAME MODULE:FUNCTION`.
+
+The plan arrives on standard input, so that no password or key is on a command line. That pipe stays open: one more
+byte says to stop, and its end that the supervisor died. Logs and signs of life go back on standard error.
+"""
+
+import logging
+import os
+import pickle
+import pkgutil
+import shutil
+import signal
+import sys
+import threading
+import time
+import traceback
+from typing import NoReturn
+
+from fexpr_stream.errors import UserError
+
+MARK = "\x1e"
+"""Starts a word for the supervisor, on standard error."""
+BEAT_S = 0.25
+GRACE_S = 1.2
+
+
+class Supervision:
+    """What a role knows of its supervisor."""
+
+    def __init__(self) -> None:
+        self.stopping = threading.Event()
+        self._next_beat_s = 0.0
+
+    def beat(self) -> None:
+        """Say that the role's main loop is turning. Cheap enough to call at every turn."""
+        if (now_s := time.monotonic()) >= self._next_beat_s:
+            self._next_beat_s = now_s + BEAT_S
+            _tell("beat")
+
+    def failed(self, message: str) -> None:
+        """Report a failure that the service survives, but that makes its exit status 1."""
+        _tell("failed", message)
+
+
+def ending_signals() -> list[signal.Signals]:
+    """SIGTERM, and SIGHUP where there is one and nohup has not turned it off."""
+    hangs_up = hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN
+    return [signal.SIGTERM, signal.SIGHUP] if hangs_up else [signal.SIGTERM]
+
+
+def _tell(word: str, text: str = "") -> None:
+    try:
+        os.write(2, f"{MARK}{word} {' '.join(text.splitlines())}\n".encode(errors="replace"))
+    except OSError:
+        return  # The supervisor has died, and standard input is about to say so.
+
+
+def _watch_supervisor(life: Supervision, folder: str) -> None:
+    while sys.stdin.buffer.read(1):
+        life.stopping.set()
+    shutil.rmtree(folder, ignore_errors=True)
+    life.stopping.set()
+    time.sleep(GRACE_S)
+    os._exit(1)
+
+
+def _on_terminate(*_: object) -> None:
+    # A signal to the whole group also reaches the supervisor, which stops the roles in order. Give it the time.
+    threading.Timer(GRACE_S, os._exit, [128 + signal.SIGTERM]).start()
+
+
+def main() -> NoReturn:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for number in ending_signals():
+        signal.signal(number, _on_terminate)
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("fexpr_stream").setLevel(logging.INFO)
+    folder, plan = pickle.load(sys.stdin.buffer)
+    life = Supervision()
+    threading.Thread(target=_watch_supervisor, args=(life, folder), daemon=True).start()
+    status = 0
+    try:
+        pkgutil.resolve_name(sys.argv[2])(plan, life)
+    except UserError as error:
+        _tell("fatal", f"{error.status} {error}")
+        status = error.status
+    except BaseException:
+        traceback.print_exc()
+        status = 1
+    # Not an orderly shutdown, which would wait for threads that may be inside a camera driver or a dead connection.
+    os._exit(status)
+
+
+if __name__ == "__main__":
+    main()
