@@ -11,13 +11,13 @@ from pathlib import Path
 import cv2
 import matplotlib.pyplot as plt
 import numpy as np
-from fexpr_trainer.data.crops import load_crops
-from fexpr_trainer.data.labels import read_votes
-from fexpr_trainer.data.pictures import pictures_under
-from fexpr_trainer.scores import Scores
-from fexpr_trainer.show.text import trace
-from fexpr_trainer.show.tree import draw_tree
-from fexpr_trainer.stages.draft import Draft, Stage
+from fexpr_trainer.cascade.draft import Draft, Stage
+from fexpr_trainer.datasets.crops import load_crops
+from fexpr_trainer.datasets.labels import read_votes
+from fexpr_trainer.datasets.pictures import pictures_under
+from fexpr_trainer.reports.scores import Scores
+from fexpr_trainer.reports.text import trace
+from fexpr_trainer.reports.tree import draw_tree
 
 from fexpr_core import Analyzer, Model
 from fexpr_core.bundle import pack

@@ -7,8 +7,8 @@ import sys
 import cv2
 import numpy as np
 import pytest
-from fexpr_trainer.data.scenes import POINTS
-from fexpr_trainer.drawn import patterns
+from fexpr_trainer.augment.drawn import patterns
+from fexpr_trainer.datasets.scenes import POINTS
 from staging import staged
 
 needs_torch = pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs torch")

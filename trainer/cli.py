@@ -87,11 +87,11 @@ def train(
     if out.exists() and out.stat().st_size and out.suffix != ".fexpr":
         raise click.UsageError(f"{out} exists and is not named like a bundle (.fexpr), so it is not replaced")
 
-    from .cache import Cache, write_atomically
-    from .run import Run
-    from .scores import Scores
-    from .show.report import report
-    from .show.text import describe_scores
+    from .reports.report import report
+    from .reports.scores import Scores
+    from .reports.text import describe_scores
+    from .steps.cache import Cache, write_atomically
+    from .steps.run import Run
 
     run = Run(recipe, data, Cache(cache or out.with_name(f"{out.name}.cache"), redo))
     out.parent.mkdir(parents=True, exist_ok=True)
@@ -111,10 +111,10 @@ def evaluate(model_name: str, data: Path, pictures: Any) -> None:
     """Score a bundle's expressions on labelled pictures."""
     from fexpr_core import Model
 
-    from .data.crops import load_crops
-    from .data.labels import read_votes
-    from .scores import Scores
-    from .show.text import describe_scores
+    from .datasets.crops import load_crops
+    from .datasets.labels import read_votes
+    from .reports.scores import Scores
+    from .reports.text import describe_scores
 
     model = Model.load(model_name)
     crops = load_crops(read_votes(data, list(model.labels)), model.expressions.side, pictures or "auto", model)
@@ -129,9 +129,9 @@ def inspect(model_name: str, image: Path | None, tree: Path | None) -> None:
     """Show what is in a bundle."""
     from fexpr_core import Model
 
-    from .data.pictures import read_pictures
-    from .show.text import describe_model, trace
-    from .show.tree import draw_tree
+    from .datasets.pictures import read_pictures
+    from .reports.text import describe_model, trace
+    from .reports.tree import draw_tree
 
     model = Model.load(model_name)
     lines = trace(model, *read_pictures([image], "picture")) if image else describe_model(model)
@@ -146,7 +146,7 @@ def inspect(model_name: str, image: Path | None, tree: Path | None) -> None:
 @click.option("--data", required=True, type=NEW_FOLDER, help="The folder of data, which gets a ferplus folder.")
 def add_ferplus(pixels_csv: Path, votes_csv: Path, data: Path) -> None:
     """Convert FER2013's pictures and FERPlus's votes."""
-    from .data.published import convert_ferplus
+    from .datasets.published import convert_ferplus
 
     convert_ferplus(pixels_csv, votes_csv, data)
 
@@ -159,6 +159,6 @@ def add_photos(photos: Path, wider: Path | None, data: Path) -> None:
     """Convert photos for the detector, labelled by the default bundle."""
     from fexpr_core import Analyzer
 
-    from .data.published import convert_photos
+    from .datasets.published import convert_photos
 
     convert_photos(photos, wider, data, Analyzer(min_face_px=24))

@@ -3,9 +3,9 @@ import itertools
 import numpy as np
 import pytest
 import slow_reference as reference
-from fexpr_trainer.stages import _splits
-from fexpr_trainer.stages.boosting import Booster
-from fexpr_trainer.stages.samples import Samples
+from fexpr_trainer.cascade import _splits
+from fexpr_trainer.cascade.boosting import Booster
+from fexpr_trainer.cascade.samples import Samples
 
 from fexpr_core.planes import PATCH_PX
 

@@ -5,7 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
-from fexpr_trainer.data.scenes import load_scenes
+from fexpr_trainer.datasets.scenes import load_scenes
 from staging import centre, staged
 from training_data import DTC, NETS, PAPER, PEOPLE, crop_of, fexpr_train, needs_torch, save, write_data, write_labelled
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from fexpr_trainer.data.labels import read_votes
+from fexpr_trainer.datasets.labels import read_votes
 from fexpr_trainer.errors import TrainingError
 from fexpr_trainer.recipe import load_recipe, shipped_recipes
 

@@ -4,9 +4,9 @@ import itertools
 
 import numpy as np
 import pytest
+from fexpr_trainer.cascade.mdp import Problem, Windows, trees_spent
+from fexpr_trainer.cascade.policy import _best_order
 from fexpr_trainer.recipe import PolicyRecipe
-from fexpr_trainer.stages.mdp import Problem, Windows, trees_spent
-from fexpr_trainer.stages.policy import _best_order
 
 N_ACTIONS, COSTS = 3, [3, 10, 30]
 

@@ -7,8 +7,7 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
-from fexpr_core import kernels
-from fexpr_core.patches import Pixels
+from fexpr_core.toolkit import Pixels, kernels
 
 Layers = Sequence[tuple[int, int]]
 """The width and the stride of each convolution."""

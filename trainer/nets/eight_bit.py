@@ -8,8 +8,7 @@ import torch
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
-from fexpr_core import kernels
-from fexpr_core.patches import Pixels
+from fexpr_core.toolkit import Pixels, kernels
 
 from ..errors import TrainingError
 from .chain import Chain

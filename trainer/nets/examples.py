@@ -6,14 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from fexpr_core.cascade import Cascade
-from fexpr_core.network import Network
-from fexpr_core.patches import Spots, as_spots, merge
-from fexpr_core.scanner import GROUP_OVERLAP, Scanner
+from fexpr_core.toolkit import GROUP_OVERLAP, Cascade, Network, Scanner, Spots, as_spots, merge
 
-from ..data.scenes import Scene, Scenes
-from ..drawn import FIGURE_PX, FIGURE_SCENE_PX, figure, patterns
-from ..views import Portrait, cut_each, portraits_of, spots_of
+from ..augment.drawn import FIGURE_PX, FIGURE_SCENE_PX, figure, patterns
+from ..augment.views import Portrait, cut_each, portraits_of, spots_of
+from ..datasets.scenes import Scene, Scenes
 
 ON_FACE = 0.3  # the overlap at which a candidate stands for a face
 # How often the easy ones are still drawn. Every face teaches landmarks, and the hardest are often masks or cartoons.

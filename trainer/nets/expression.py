@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from fexpr_core.patches import Pixels, standardise
+from fexpr_core.toolkit import Pixels, standardise
 
-from ..data.crops import Crops
-from ..degrade import chosen, cover, degrade, jitter
+from ..augment.degrade import chosen, cover, degrade, jitter
+from ..datasets.crops import Crops
 from ..recipe import ExpressionRecipe
 from .chain import Chain
 from .eight_bit import from_onnx, to_onnx

@@ -8,16 +8,13 @@ import torch
 from numpy.typing import NDArray
 from torch.nn import functional
 
-from fexpr_core.cascade import Cascade
-from fexpr_core.face_net import N_REFINE_OUTPUTS
-from fexpr_core.network import Network
-from fexpr_core.patches import Pixels, standardise
+from fexpr_core.toolkit import N_REFINE_OUTPUTS, Cascade, Network, Pixels, standardise
 
-from ..data.scenes import Scenes
-from ..degrade import chosen, mount
+from ..augment.degrade import chosen, mount
+from ..augment.views import Jitter, answers, cut_each, mirror_half, roughen, spots_of
+from ..cascade.mdp import Indices
+from ..datasets.scenes import Scenes
 from ..recipe import NetRecipe
-from ..stages.mdp import Indices
-from ..views import Jitter, answers, cut_each, mirror_half, roughen, spots_of
 from .chain import Chain
 from .eight_bit import to_onnx
 from .examples import propose

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from ..cache import write_atomically
+from ..steps.cache import write_atomically
 
 Epoch = Callable[[int, np.random.Generator], Iterable[torch.Tensor]]
 """Given the epoch's number and its random numbers, yields the loss of each batch."""

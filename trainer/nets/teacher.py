@@ -9,10 +9,10 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from fexpr_core.patches import Pixels
+from fexpr_core.toolkit import Pixels
 
-from ..data.crops import Crops
-from ..degrade import degrade, jitter
+from ..augment.degrade import degrade, jitter
+from ..datasets.crops import Crops
 from ..errors import TrainingError
 from .chain import Net
 from .learning import learn

@@ -5,14 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from fexpr_core import Model
-from fexpr_core.cascade import Cascade
-from fexpr_core.expressions import CROP_PX, fit_crop
-from fexpr_core.patches import Pixels
-from fexpr_core.picture import to_octaves
-from fexpr_core.scanner import Scanner, default_min_face_px
+from fexpr_core.toolkit import CROP_PX, Cascade, Pixels, Scanner, default_min_face_px, fit_crop, to_octaves
 
-from ..scores import Scores
-from ..stages.samples import Samples, rows_at
+from ..cascade.samples import Samples, rows_at
+from .scores import Scores
 
 
 def stage_name(cascade: Cascade, stage: int) -> str:

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fexpr_core import kernels
-from fexpr_core.cascade import MAX_LEAF, TREE, WINDOW_CELLS, Integers, Records
+from fexpr_core.toolkit import MAX_LEAF, TREE, WINDOW_CELLS, Integers, Records, kernels
 
 from . import _splits
 from .samples import Samples

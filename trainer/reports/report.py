@@ -7,9 +7,9 @@ import numpy as np
 
 from fexpr_core import Model
 
-from ..data.crops import Crops
-from ..run import Findings
-from ..scores import Scores
+from ..datasets.crops import Crops
+from ..steps.run import Findings
+from .scores import Scores
 from .text import describe_model, stage_name
 from .tree import draw_tree, png_uri
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .scores import Scores
+from ..reports.scores import Scores
 
 Logits = NDArray[np.floating]
 

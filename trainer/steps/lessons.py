@@ -5,14 +5,14 @@ from collections.abc import Callable
 import numpy as np
 from tqdm import tqdm
 
-from fexpr_core.patches import Pixels
+from fexpr_core.toolkit import Pixels
 
+from ..augment.degrade import jitter
+from ..augment.views import portraits_of, sighting_of
+from ..datasets.crops import Crops
+from ..datasets.scenes import Scene
 from .calibration import Logits, softmax
-from .data.crops import Crops
-from .data.scenes import Scene
-from .degrade import jitter
-from .tuning import FER2013_FRAMING
-from .views import portraits_of, sighting_of
+from .thresholds import FER2013_FRAMING
 
 
 def make_lessons(

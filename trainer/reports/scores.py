@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from fexpr_core import Model
 
-from .data.crops import Crops
+from ..datasets.crops import Crops
 
 N_BINS = 15
 FEWEST_FOR_A_RECALL = 25

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from fexpr_core.cascade import Integers
+from fexpr_core.toolkit import Integers
 
 from ..recipe import PolicyRecipe
 

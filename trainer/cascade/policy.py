@@ -7,11 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from fexpr_core.cascade import Cascade
-from fexpr_core.expressions import route
-from fexpr_core.patches import Pixels
+from fexpr_core.toolkit import Cascade, Pixels, route
 
-from ..data.scenes import Scene
+from ..datasets.scenes import Scene
 from ..errors import TrainingError
 from ..recipe import PolicyRecipe
 from .draft import Draft, Stage

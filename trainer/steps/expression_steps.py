@@ -5,17 +5,17 @@ from functools import partial
 from pathlib import Path
 
 from fexpr_core import Model
-from fexpr_core.network import Network
+from fexpr_core.toolkit import Network
 
+from ..datasets.crops import Crops
+from ..datasets.scenes import Scene
+from ..nets.eight_bit import calibrated
+from ..nets.expression import Start, train_expression_net
+from ..nets.teacher import pretrained, train_teacher
+from ..recipe import ExpressionRecipe, TeacherRecipe
 from .cache import Cache, fingerprint
 from .calibration import calibrate
-from .data.crops import Crops
-from .data.scenes import Scene
 from .lessons import make_lessons
-from .nets.eight_bit import calibrated
-from .nets.expression import Start, train_expression_net
-from .nets.teacher import pretrained, train_teacher
-from .recipe import ExpressionRecipe, TeacherRecipe
 
 
 @dataclass(frozen=True)

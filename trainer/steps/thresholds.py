@@ -6,18 +6,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fexpr_core import Model
-from fexpr_core.bundle import Contents, pack
-from fexpr_core.detector import Detector
-from fexpr_core.expressions import Framing, centre
-from fexpr_core.face_net import N_SCREEN_OUTPUTS, FaceNet, FaceNetSettings
-from fexpr_core.network import Network
-from fexpr_core.patches import SCORE, Pixels, Spots, as_spots, cut
-from fexpr_core.scanner import Scanner
-from fexpr_core.schedule import SEARCH_INTERVAL_S
-from fexpr_core.sighting import Sighting
+from fexpr_core.toolkit import (
+    N_SCREEN_OUTPUTS,
+    SCORE,
+    SEARCH_INTERVAL_S,
+    Contents,
+    Detector,
+    FaceNet,
+    FaceNetSettings,
+    Framing,
+    Network,
+    Pixels,
+    Scanner,
+    Sighting,
+    Spots,
+    as_spots,
+    centre,
+    cut,
+    pack,
+)
 
-from .data.scenes import Scene, Scenes
-from .recipe import ThresholdRecipe
+from ..datasets.scenes import Scene, Scenes
+from ..recipe import ThresholdRecipe
 
 MIN_FACE_PX = 24  # the scenes are small, and their faces too
 VGA_AREA = 640 * 480 / 48**2  # in smallest faces; a count of false boxes is for a picture of this size

@@ -6,10 +6,19 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from fexpr_core import kernels
-from fexpr_core.cascade import MAX_ROOT_TREES, N_CELLS, WINDOW_CELLS, Integers, Records, locate
-from fexpr_core.patches import Pixels
-from fexpr_core.planes import FOOTPRINT_CELLS, N_PLANES, Planes
+from fexpr_core.toolkit import (
+    FOOTPRINT_CELLS,
+    MAX_ROOT_TREES,
+    N_CELLS,
+    N_PLANES,
+    WINDOW_CELLS,
+    Integers,
+    Pixels,
+    Planes,
+    Records,
+    kernels,
+    locate,
+)
 
 
 def rows_at(planes: Pixels, n_rows: int, pitch: int, windows: NDArray[np.integer]) -> Pixels:

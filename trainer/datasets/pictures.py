@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
-from fexpr_core.patches import Pixels
+from fexpr_core.toolkit import Pixels
 
 from ..errors import TrainingError
 

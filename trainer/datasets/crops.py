@@ -9,10 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fexpr_core import Model
-from fexpr_core.detector import Detector
-from fexpr_core.expressions import fit_crop
-from fexpr_core.patches import Pixels
-from fexpr_core.picture import to_octaves
+from fexpr_core.toolkit import Detector, Pixels, fit_crop, to_octaves
 
 from ..errors import TrainingError
 from .labels import Votes

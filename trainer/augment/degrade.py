@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from fexpr_core.patches import Pixels
+from fexpr_core.toolkit import Pixels
 
 
 def degrade(patches: Pixels, random: np.random.Generator, face_px: float, severity: float = 1.0) -> Pixels:

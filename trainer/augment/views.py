@@ -7,10 +7,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from fexpr_core.patches import ROLL, SIZE, Pixels, Spots, as_spots, cut
-from fexpr_core.sighting import Sighting
+from fexpr_core.toolkit import ROLL, SIZE, Pixels, Sighting, Spots, as_spots, cut
 
-from .data.scenes import Scene
+from ..datasets.scenes import Scene
 from .degrade import chosen, cover, cover_with_hand, cut_off, degrade
 
 Portrait = tuple[Scene, int]

@@ -6,14 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from tqdm import tqdm
 
-from fexpr_core.patches import as_spots, cut
-from fexpr_core.planes import PATCH_PX
-from fexpr_core.reliability import pose
+from fexpr_core.toolkit import PATCH_PX, as_spots, cut, pose
 
-from ..data.scenes import Scenes
-from ..drawn import patterns
+from ..augment.drawn import patterns
+from ..augment.views import Jitter, Portrait, cut_each, mirror_half, portraits_of, roughen, sighting_of, spots_of
+from ..datasets.scenes import Scenes
 from ..recipe import CascadeRecipe
-from ..views import Jitter, Portrait, cut_each, mirror_half, portraits_of, roughen, sighting_of, spots_of
 from .boosting import Booster
 from .draft import Draft, Role, Stage
 from .mining import mine

@@ -7,25 +7,32 @@ from pathlib import Path
 import numpy as np
 
 from fexpr_core import Model
-from fexpr_core.bundle import Contents, pack
-from fexpr_core.cascade import Cascade
-from fexpr_core.expressions import CROP_PX, Framing
-from fexpr_core.face_net import N_REFINE_OUTPUTS, N_SCREEN_OUTPUTS, FaceNet, FaceNetSettings
-from fexpr_core.patches import Pixels
+from fexpr_core.toolkit import (
+    CROP_PX,
+    N_REFINE_OUTPUTS,
+    N_SCREEN_OUTPUTS,
+    Cascade,
+    Contents,
+    FaceNet,
+    FaceNetSettings,
+    Framing,
+    Pixels,
+    pack,
+)
 
-from . import calibration, tuning
+from ..augment.degrade import jitter
+from ..cascade.draft import Draft
+from ..cascade.face_stages import Survival, boost_face_stages
+from ..cascade.mdp import Indices
+from ..cascade.policy import Economy, learn_policy, relabel
+from ..cascade.steering import add_steering
+from ..datasets.crops import Crops, load_crops
+from ..datasets.labels import read_votes
+from ..datasets.scenes import Scenes, load_scenes
+from ..errors import TrainingError
+from ..recipe import NetRecipe, Recipe
+from . import calibration, thresholds
 from .cache import Cache, fingerprint
-from .data.crops import Crops, load_crops
-from .data.labels import read_votes
-from .data.scenes import Scenes, load_scenes
-from .degrade import jitter
-from .errors import TrainingError
-from .recipe import NetRecipe, Recipe
-from .stages.draft import Draft
-from .stages.face_stages import Survival, boost_face_stages
-from .stages.mdp import Indices
-from .stages.policy import Economy, learn_policy, relabel
-from .stages.steering import add_steering
 
 BUSIEST = 6  # how many times the usual share of windows may survive the root before the weakest are dropped
 
@@ -54,7 +61,7 @@ class Run:
         if (recipe.face_net or self._has_expression_net) and not all(map(find_spec, needed)):
             raise TrainingError("this recipe trains a network, which needs the train extra: pip install '.[train]'")
         if recipe.teacher:  # now, so that a failed download does not end the run two hours in
-            from .nets.teacher import pretrained
+            from ..nets.teacher import pretrained
 
             pretrained(recipe.teacher.weights, n_labels=2)
         self.train, self.held = self._load_crops(data)
@@ -106,25 +113,25 @@ class Run:
             stages_key,
             lambda _: boost_face_stages(recipe.cascade, self.scenes, self.held_scenes, seed),  # type: ignore[arg-type]
         )
-        settings, screen, refine, framing = None, None, None, tuning.FER2013_FRAMING
+        settings, screen, refine, framing = None, None, None, thresholds.FER2013_FRAMING
         if recipe.face_net:
             settings = FaceNetSettings(recipe.face_net.zoom, 0.5, 0.5, 0.5, 0.5)
             screen = self._face_net("screen", recipe.face_net.screen, N_SCREEN_OUTPUTS, settings.zoom, draft)
             refine = self._face_net("refine", recipe.face_net.refine, N_REFINE_OUTPUTS, settings.zoom, draft)
-            framing = tuning.fit_framing(FaceNet(settings, screen, refine), self.train.pixels)
+            framing = thresholds.fit_framing(FaceNet(settings, screen, refine), self.train.pixels)
         cascade = self._dtc(draft, framing, (fingerprint([draft.cascade().trees["cells"]]), stages_key))
         if past_root := [step.windows for step in self.findings.survival if step.role == "root"]:
             cascade = replace(cascade, busiest_share=min(round(0.02 + BUSIEST * past_root[-1], 3), 1))
         contents = Contents(
             recipe.name, self.train.labels, cascade, framing, face_net=settings, screen=screen, refine=refine
         )
-        contents = tuning.set_thresholds(contents, recipe.thresholds, self.held_scenes)
-        self.findings.detection = tuning.detection_figures(Model.from_bytes(pack(contents)), self.held_scenes)
+        contents = thresholds.set_thresholds(contents, recipe.thresholds, self.held_scenes)
+        self.findings.detection = thresholds.detection_figures(Model.from_bytes(pack(contents)), self.held_scenes)
         return contents
 
     def _face_net(self, step: str, recipe: NetRecipe, n_outputs: int, zoom: float, draft: Draft) -> bytes:
         def train(checkpoint: Path) -> bytes:
-            from .nets.faces import train_face_net
+            from ..nets.faces import train_face_net
 
             return train_face_net(recipe, n_outputs, zoom, draft.cascade(), self.scenes, self.recipe.seed, checkpoint)
 

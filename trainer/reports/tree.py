@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from fexpr_core import Model
-from fexpr_core.patches import Pixels
+from fexpr_core.toolkit import Pixels
 
 from .text import stage_name
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from tqdm import tqdm
 
-from fexpr_core.patches import Pixels
+from fexpr_core.toolkit import Pixels
 
 from .boosting import Booster
 from .draft import Draft, Stage

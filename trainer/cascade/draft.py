@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from fexpr_core.cascade import STAGE, Cascade, Integers, Records
+from fexpr_core.toolkit import STAGE, Cascade, Integers, Records
 
 from .samples import Samples
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from fexpr_core.patches import Pixels, as_spots, cut
+from fexpr_core.toolkit import Pixels, as_spots, cut
 
-from .data.scenes import Scene
+from ..datasets.scenes import Scene
 
 FIGURE_PX, FIGURE_SCENE_PX = 64, 128
 

@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from fexpr_core import Analyzer, Face
 from fexpr_core.face import Box
-from fexpr_core.patches import Pixels
+from fexpr_core.toolkit import Pixels
 
 from ..errors import TrainingError
 from .pictures import pictures_under, read_pictures

@@ -4,11 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from fexpr_core.cascade import N_CELLS, TREE
-from fexpr_core.scanner import Scanner
+from fexpr_core.toolkit import N_CELLS, TREE, Scanner
 
-from ..data.scenes import Scene
-from ..degrade import cut_off, degrade
+from ..augment.degrade import cut_off, degrade
+from ..datasets.scenes import Scene
 from .draft import Draft, Stage
 from .samples import Samples, rows_at
 

@@ -8,8 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from fexpr_core.patches import SIZE, Pixels, Spots, X, Y
-from fexpr_core.picture import to_octaves
+from fexpr_core.toolkit import SIZE, Pixels, Spots, X, Y, to_octaves
 
 from ..errors import TrainingError
 from .pictures import lot, pictures_under, read_pictures

@@ -1,0 +1,1 @@
+"""Variations of the training pictures, and drawn ones."""
