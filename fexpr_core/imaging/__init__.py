@@ -1,0 +1,1 @@
+"""Pictures: reading them, and the forms that the cascade and the networks take."""
