@@ -11,13 +11,13 @@ import numpy as np
 from av.container import InputContainer, OutputContainer
 from av.video.reformatter import ColorRange
 
+from fexpr_core.palette import Colour, palette
 from fexpr_stream.media import Frame, Reader
 from fexpr_stream.media.container import open_container
 from fexpr_stream.protocol.records import Record
 
 from . import names
 from .drawing import draw
-from .palette import Colour, palette
 from .soundtrack import Soundtrack
 
 _TICK = Fraction(1, 90_000)

@@ -4,10 +4,9 @@ from typing import Any
 
 import cv2
 
+from fexpr_core.palette import UNRELIABLE, Colour
 from fexpr_stream.media.orientation import Pixels
 from fexpr_stream.protocol.records import Record
-
-from .palette import UNRELIABLE, Colour
 
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _INK = (24, 20, 16)

@@ -5,7 +5,8 @@ from html import escape
 from pathlib import Path
 from string import Template
 
-from .palette import palette
+from fexpr_core.palette import palette
+
 from .receipts import Analysis
 from .summary import Result, labels_in
 from .tracks import TrackSummary
