@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .batch.analysis import read_records
-    from .batch.dataframe import to_dataframe
+    from .batch.tables.dataframe import to_dataframe
     from .client.sender import FrameSender
     from .client.subscription import subscribe
 
@@ -15,7 +15,7 @@ _MODULES = {
     "FrameSender": ".client.sender",
     "read_records": ".batch.analysis",
     "subscribe": ".client.subscription",
-    "to_dataframe": ".batch.dataframe",
+    "to_dataframe": ".batch.tables.dataframe",
 }
 
 

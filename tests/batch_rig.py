@@ -14,10 +14,10 @@ from live_service import COMMAND
 from media_files import write_video
 
 from fexpr_core import Model
-from fexpr_stream.batch.jobs import Job, Plan
-from fexpr_stream.batch.settings import Settings
-from fexpr_stream.batch.store import work_folder
-from fexpr_stream.batch.task import process
+from fexpr_stream.batch.jobs import Job, RunConfig
+from fexpr_stream.batch.run.task import process
+from fexpr_stream.batch.settings import AnalysisSettings
+from fexpr_stream.batch.store.results import work_folder
 from fexpr_stream.sources.demo import demo_frame
 
 SIZE = (480, 360)
@@ -81,9 +81,9 @@ def run_file(path, out, *, table="csv", annotate=False, model=None, decode_ahead
     data = model or bundle()
     with work_folder(out) as work:
         sha256 = hashlib.sha256(data).hexdigest()
-        plan = Plan(out, work, sha256, "0", Settings(**settings), table, annotate, decode_ahead)
-        plan.bundle.write_bytes(data)
-        return process(Job(path.name, path, plan))
+        config = RunConfig(out, work, sha256, "0", AnalysisSettings(**settings), table, annotate, decode_ahead)
+        config.bundle.write_bytes(data)
+        return process(Job(path.name, path, config))
 
 
 def read_csv(path):

@@ -1,7 +1,7 @@
 """Recorded files in, tables out. docs/batch.md is the manual.
 
-command ─▶ run ─▶ inputs ─▶ pool or cluster ─▶ task: one file to its table, video and receipt
-            └───▶ summary and report, from every receipt in the output folder
+command ─▶ run/ ─▶ a task for each file ─▶ analysis ─▶ tables/ and annotate/ ─▶ store/
+            └────▶ the summaries and the report, from everything in the store
 """
 
 from importlib import import_module
@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .analysis import read_records
-    from .dataframe import to_dataframe
+    from .tables.dataframe import to_dataframe
 
 __all__ = ["read_records", "to_dataframe"]
 
-_MODULES = {"read_records": ".analysis", "to_dataframe": ".dataframe"}
+_MODULES = {"read_records": ".analysis", "to_dataframe": ".tables.dataframe"}
 
 
 def __getattr__(name: str) -> Any:

@@ -11,14 +11,14 @@ from typing import Any
 
 from fexpr_core import Analyzer, Model
 from fexpr_core.limits import DEFAULT_SMOOTHING_S
-from fexpr_stream.media import Frame, MediaError, Reader
+from fexpr_stream.media import DecodedFrame, MediaError, Reader
 from fexpr_stream.media.orientation import Pixels
 from fexpr_stream.media.sampling import Sampler
 from fexpr_stream.protocol.records import Record, make_record
 
 from .names import as_text
 from .regions import Region, region_of
-from .settings import Settings
+from .settings import AnalysisSettings
 
 _FRAMES_AHEAD = 4
 
@@ -39,7 +39,7 @@ def read_records(
     Each region is "NAME=X,Y,WIDTH,HEIGHT". Raises MediaError if the file cannot be read, and logs a warning for
     frames lost or a frame rate assumed.
     """
-    settings = Settings(fps, min_face_px, smoothing_s, tuple(map(Region.parse, regions)))
+    settings = AnalysisSettings(fps, min_face_px, smoothing_s, tuple(map(Region.parse, regions)))
     file = Path(path)
     try:
         with Reader(file) as reader:
@@ -53,8 +53,8 @@ def read_records(
 
 
 def analyse(
-    reader: Reader, source: str, model: str | Path | Model, settings: Settings, decode_ahead: bool = False
-) -> Generator[tuple[Frame, Record | None], None, None]:
+    reader: Reader, source: str, model: str | Path | Model, settings: AnalysisSettings, decode_ahead: bool = False
+) -> Generator[tuple[DecodedFrame, Record | None], None, None]:
     """Every frame, with its record if `settings.fps` takes it. Close this before the reader."""
     analyzer = Analyzer(model, settings.min_face_px, settings.smoothing_s)
     model_id = analyzer.model.id
@@ -81,12 +81,14 @@ def analyse(
             yield frame, record
 
 
-def _sampled(reader: Reader, sampler: Sampler) -> Generator[tuple[Frame, Pixels | None], None, None]:
+def _sampled(reader: Reader, sampler: Sampler) -> Generator[tuple[DecodedFrame, Pixels | None], None, None]:
     for frame in reader:
         yield frame, frame.grey() if sampler.takes(frame.time) else None
 
 
-def _ahead(frames: Iterator[tuple[Frame, Pixels | None]]) -> Generator[tuple[Frame, Pixels | None], None, None]:
+def _ahead(
+    frames: Iterator[tuple[DecodedFrame, Pixels | None]],
+) -> Generator[tuple[DecodedFrame, Pixels | None], None, None]:
     """The same frames, decoded by a second thread. Unlike the decoder's own threads, it cannot change a pixel."""
     with ThreadPoolExecutor(1) as decoder:
         coming = deque(decoder.submit(next, frames, None) for _ in range(_FRAMES_AHEAD))

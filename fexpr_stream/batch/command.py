@@ -11,7 +11,7 @@ from fexpr_stream.errors import BAD_USAGE, UserError, require_extra
 
 from .names import TABLE_SUFFIXES
 from .regions import Region
-from .settings import Settings
+from .settings import AnalysisSettings
 
 _EXAMPLES = """\b
 Examples:
@@ -87,7 +87,7 @@ def batch(
     Run it again to go on after a stop: it skips what is up to date. Exit status 1 means that some file failed.
     """
     try:
-        settings = Settings(fps, min_face, smoothing, tuple(map(Region.parse, regions)))
+        settings = AnalysisSettings(fps, min_face, smoothing, tuple(map(Region.parse, regions)))
     except ValueError as error:
         raise UserError(str(error), BAD_USAGE) from None
     if scheduler and workers:
@@ -99,7 +99,7 @@ def batch(
 
     from fexpr_core import Model  # --help should not wait for the libraries
 
-    from .run import Request, run_batch
+    from .run.main import Request, run_batch
 
     try:
         bundle = Model.load(model).data

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from .settings import Settings
+from .settings import AnalysisSettings
 
 
 @dataclass(frozen=True)
-class Plan:
+class RunConfig:
     """What is the same for every file of a run."""
 
     out: Path
@@ -16,7 +16,7 @@ class Plan:
     """Holds outputs until they are complete, and the run's copy of the bundle."""
     model_sha256: str
     version: str
-    settings: Settings
+    settings: AnalysisSettings
     table: str
     annotate: bool
     decode_ahead: bool
@@ -31,12 +31,12 @@ class Plan:
 class Job:
     name: str
     path: Path
-    plan: Plan
+    config: RunConfig
 
     @property
     def stem(self) -> Path:
         """Each output's path is this and a suffix."""
-        return self.plan.out / self.name
+        return self.config.out / self.name
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from string import Template
 
 from fexpr_core.palette import palette
 
-from .receipts import Analysis
+from .store.receipts import Analysis
 from .summary import Result, labels_in
 from .tracks import TrackSummary
 

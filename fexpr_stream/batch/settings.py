@@ -9,7 +9,7 @@ from fexpr_core.limits import DEFAULT_SMOOTHING_S
 from .regions import Region
 
 
-class Settings(msgspec.Struct, frozen=True):
+class AnalysisSettings(msgspec.Struct, frozen=True):
     fps: float | None = None
     min_face_px: int | None = None
     smoothing_s: float = DEFAULT_SMOOTHING_S

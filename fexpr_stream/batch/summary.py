@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from . import names
-from .receipts import Analysis, LaterFormatError, Receipt, beside, read_receipt
-from .spreadsheet import inert, open_csv
+from .store.receipts import Analysis, LaterFormatError, Receipt, beside, read_receipt
+from .tables.spreadsheet import inert, open_csv
 from .tracks import TrackSummary
 
 HEADER_START = "source,status,"

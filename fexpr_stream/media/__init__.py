@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 from .errors import MediaError
 
 if TYPE_CHECKING:
-    from .reader import Frame, Reader
+    from .reader import DecodedFrame, Reader
 
-__all__ = ["Frame", "MediaError", "Reader"]
+__all__ = ["DecodedFrame", "MediaError", "Reader"]
 
 
 def __getattr__(name: str) -> Any:

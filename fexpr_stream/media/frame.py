@@ -18,7 +18,7 @@ Size = tuple[int, int]
 
 
 @dataclass(slots=True)
-class Frame:
+class DecodedFrame:
     """One frame as a player shows it. It may be kept, and converted later from any thread."""
 
     index: int

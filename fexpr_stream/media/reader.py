@@ -25,12 +25,12 @@ from .container import (
 )
 from .errors import MediaError
 from .extent import Extent
-from .frame import Frame, Size
+from .frame import DecodedFrame, Size
 from .losses import Losses
 from .orientation import Orientation
 from .stills import check_tiff, read_tiled, taken_at
 
-__all__ = ["Frame", "Reader"]
+__all__ = ["DecodedFrame", "Reader"]
 
 _FALLBACK_FPS = 25.0
 _MAX_PIXEL_ASPECT = 8
@@ -105,11 +105,11 @@ class Reader:
     def close(self) -> None:
         self._container.close()
 
-    def __iter__(self) -> Iterator[Frame]:
+    def __iter__(self) -> Iterator[DecodedFrame]:
         if self._tiled_path:
             picture, tags = read_tiled(self._tiled_path)
             self.created = taken_at(tags)
-            yield Frame(0, 0.0, picture.width, picture.height, picture, Orientation())
+            yield DecodedFrame(0, 0.0, picture.width, picture.height, picture, Orientation())
             return
         for packet in self._packets():
             if not self._skips(packet):
@@ -204,7 +204,7 @@ class Reader:
             self._losses.forget()
         return False
 
-    def _decode(self, packet: av.Packet | None) -> Iterator[Frame]:
+    def _decode(self, packet: av.Packet | None) -> Iterator[DecodedFrame]:
         try:
             with self._decode_guard:
                 decoded = self._stream.codec_context.decode(packet)
@@ -227,7 +227,7 @@ class Reader:
             else f"{cause}; or too large ({SIZE_LIMIT})"
         )
 
-    def _frame(self, stored: av.VideoFrame) -> Frame:
+    def _frame(self, stored: av.VideoFrame) -> DecodedFrame:
         if (stored.width, stored.height) != self._stored_size:
             self._measure(stored)
         stamp_s = self._shown_at_s(stored)
@@ -235,7 +235,7 @@ class Reader:
         self._n_passed_over = 0
         self._index += n_frames
         time_s = 0.0 if self.is_still else self._clock.advance(stamp_s, n_frames)
-        return Frame(self._index, time_s, *self._display_size, stored, self._orientation)
+        return DecodedFrame(self._index, time_s, *self._display_size, stored, self._orientation)
 
     def _n_intervals_to(self, stamp_s: float | None) -> float:
         """How many usual spacings lie between the last frame and this one."""

@@ -1,7 +1,7 @@
 import pytest
 from batch_rig import run_file, write_still
 
-from fexpr_stream.batch.inputs import find_inputs
+from fexpr_stream.batch.run.inputs import find_inputs
 
 FILES = ["study/a/s.mp4", "study/a/s.MOV", "study/b/s.mp4"]
 

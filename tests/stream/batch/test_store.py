@@ -10,7 +10,7 @@ from batch_rig import BLANK, bundle, contents, faces, read_csv, run_file, write_
 
 from fexpr_stream.batch.regions import Region
 from fexpr_stream.batch.report import write_report
-from fexpr_stream.batch.store import work_folder
+from fexpr_stream.batch.store.results import work_folder
 from fexpr_stream.batch.summary import cautions, collect, write_summary
 from fexpr_stream.errors import UserError
 

@@ -11,7 +11,7 @@ from media_files import write_video
 
 from fexpr_stream.batch import read_records, to_dataframe
 from fexpr_stream.batch.regions import Region, region_of
-from fexpr_stream.batch.spreadsheet import inert
+from fexpr_stream.batch.tables.spreadsheet import inert
 from fexpr_stream.media import MediaError
 from fexpr_stream.protocol.recording import read_jsonl
 

@@ -2,7 +2,7 @@ import tracemalloc
 
 import pytest
 
-from fexpr_stream.batch.tables import open_table
+from fexpr_stream.batch.tables.writers import open_table
 from fexpr_stream.batch.tracks import Tracks
 
 

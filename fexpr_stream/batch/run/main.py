@@ -11,14 +11,14 @@ from pathlib import Path
 
 from fexpr_stream.errors import BAD_USAGE, FAILED, UserError
 
-from . import names, report, summary
+from .. import names, report, summary
+from ..jobs import Job, Outcome, Progress, RunConfig
+from ..settings import AnalysisSettings
+from ..store.results import draft_in, explain, move, work_folder
 from .cluster import run_on_cluster
 from .inputs import VIDEO_EXTENSIONS, Inputs, absolute, find_inputs
-from .jobs import Job, Outcome, Plan, Progress
 from .pool import run_locally
 from .progress import ProgressBars, say
-from .settings import Settings
-from .store import draft_in, explain, move, work_folder
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Request:
     paths: Sequence[Path]
     out: Path
     bundle: bytes
-    settings: Settings
+    settings: AnalysisSettings
     table: str
     annotate: bool
     report: bool
@@ -78,7 +78,7 @@ def _refuse_foreign(path: Path, mark: str) -> None:
 
 def _run_jobs(request: Request, inputs: Inputs, work: Path) -> list[Outcome]:
     n_videos = sum(path.suffix.lower() in VIDEO_EXTENSIONS for path in inputs.files.values())
-    plan = Plan(
+    config = RunConfig(
         out=absolute(request.out),
         work=work,
         model_sha256=hashlib.sha256(request.bundle).hexdigest(),
@@ -88,10 +88,10 @@ def _run_jobs(request: Request, inputs: Inputs, work: Path) -> list[Outcome]:
         annotate=request.annotate,
         decode_ahead=not request.scheduler and n_videos < request.n_workers,
     )
-    plan.bundle.write_bytes(request.bundle)  # one bundle serves the run, even if the trainer replaces its file
+    config.bundle.write_bytes(request.bundle)  # one bundle serves the run, even if the trainer replaces its file
     sizes = {name: path.stat().st_size if path.is_file() else 0 for name, path in inputs.files.items()}
     # The largest go first, so that the run does not end with one core on one long file.
-    jobs = [Job(name, inputs.files[name], plan) for name in sorted(sizes, key=lambda name: -sizes[name])]
+    jobs = [Job(name, inputs.files[name], config) for name in sorted(sizes, key=lambda name: -sizes[name])]
     feed: Generator[Progress | Outcome, None, None]
     feed = run_on_cluster(jobs, request.scheduler) if request.scheduler else run_locally(jobs, request.n_workers)
 

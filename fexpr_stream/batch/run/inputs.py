@@ -8,8 +8,8 @@ from pathlib import Path
 
 from fexpr_stream.errors import BAD_USAGE, UserError
 
-from . import names
-from .receipts import LaterFormatError, read_receipt
+from .. import names
+from ..store.receipts import LaterFormatError, read_receipt
 
 STILL_EXTENSIONS = frozenset(
     ".avif .bmp .heic .heif .jfif .jp2 .jpe .jpeg .jpg .pbm .pgm .png .pnm .ppm .tga .tif .tiff .webp".split()  # noqa: SIM905

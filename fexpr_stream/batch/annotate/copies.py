@@ -12,11 +12,11 @@ from av.container import InputContainer, OutputContainer
 from av.video.reformatter import ColorRange
 
 from fexpr_core.palette import Colour, palette
-from fexpr_stream.media import Frame, Reader
+from fexpr_stream.media import DecodedFrame, Reader
 from fexpr_stream.media.container import open_container
 from fexpr_stream.protocol.records import Record
 
-from . import names
+from .. import names
 from .drawing import draw
 from .soundtrack import Soundtrack
 
@@ -53,7 +53,7 @@ class AnnotatedStill:
     def __init__(self, path: Path, colours: dict[str, Colour]) -> None:
         self._path, self._colours = path, colours
 
-    def write(self, frame: Frame, record: Record | None) -> None:
+    def write(self, frame: DecodedFrame, record: Record | None) -> None:
         bgr = np.ascontiguousarray(frame.bgr())
         if record is not None:
             draw(bgr, record, self._colours)
@@ -78,7 +78,7 @@ class AnnotatedVideo:
         self._pts = -1
         self._duration = round(interval_s / _TICK)
 
-    def write(self, frame: Frame, record: Record | None) -> None:
+    def write(self, frame: DecodedFrame, record: Record | None) -> None:
         if self._pts < 0:
             # 4:2:0 needs even sides.
             self._stream.width, self._stream.height = frame.width + frame.width % 2, frame.height + frame.height % 2
@@ -103,7 +103,7 @@ class AnnotatedVideo:
             packet.duration = self._duration  # the muxer uses only the last one
             self._output.mux(packet)
 
-    def _paint(self, frame: Frame) -> np.ndarray:
+    def _paint(self, frame: DecodedFrame) -> np.ndarray:
         """The frame and its results, at the first frame's size; a frame of another size is fitted inside."""
         width, height = self._stream.width, self._stream.height
         size = (frame.width, frame.height)

@@ -9,8 +9,8 @@ from collections.abc import Generator, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 
-from .jobs import Job, Outcome, Progress
-from .store import record_crash
+from ..jobs import Job, Outcome, Progress
+from ..store.results import record_crash
 
 
 def run_locally(jobs: Sequence[Job], n_workers: int) -> Generator[Progress | Outcome, None, None]:

@@ -5,7 +5,7 @@ import time
 
 from tqdm import tqdm
 
-from .jobs import Outcome, Progress
+from ..jobs import Outcome, Progress
 
 _LOG_EVERY_S = 30
 _MAX_FILE_BARS = 8

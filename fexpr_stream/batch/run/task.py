@@ -10,40 +10,40 @@ from fexpr_core import BundleError, Model, PictureError
 from fexpr_stream.errors import UserError
 from fexpr_stream.media import MediaError, Reader
 
-from . import names
-from .analysis import analyse
-from .annotate import open_annotated
-from .jobs import Job, Outcome, Progress
-from .receipts import Analysis, stamp_of
-from .store import RefusedError, Shelf, draft_in, explain
-from .tables import open_table
-from .tracks import Tracks
+from .. import names
+from ..analysis import analyse
+from ..annotate.copies import open_annotated
+from ..jobs import Job, Outcome, Progress
+from ..store.receipts import Analysis, stamp_of
+from ..store.results import RefusedError, StoredResult, draft_in, explain
+from ..tables.writers import open_table
+from ..tracks import Tracks
 
 _PROGRESS_EVERY_S = 0.25
 
 
 def process(job: Job, report: Callable[[Progress], None] = lambda _: None) -> Outcome:
     """Bring one file's outputs up to date. Every failure comes back as an outcome."""
-    shelf = None
+    stored = None
     drafts: dict[str, Path] = {}
     try:
-        model = _load_model(job.plan.bundle)
-        shelf = Shelf(job)
+        model = _load_model(job.config.bundle)
+        stored = StoredResult(job)
         if not job.path.is_file():
             raise MediaError("not a regular file" if job.path.exists() else "no such file, or a broken link")
-        shelf.identify()
-        if shelf.is_up_to_date():
-            shelf.follow_input()
+        stored.identify()
+        if stored.is_up_to_date():
+            stored.follow_input()
             return Outcome(job.name, "skipped")
         analysis = _analyse(job, model, drafts, report)
-        if stamp_of(job.path.stat()) != shelf.input.stamp:
+        if stamp_of(job.path.stat()) != stored.input.stamp:
             raise MediaError("it changed while it was being read; run again when it is complete")
-        shelf.publish(analysis, drafts)
+        stored.publish(analysis, drafts)
         return Outcome(job.name, "done", analysis.warnings, analysis.n_frames)
     except (BundleError, UserError) as error:
         return Outcome(job.name, "fatal", [str(error)])
     except OSError as error:
-        cause, disk_is_full = explain(error, job.plan.out)
+        cause, disk_is_full = explain(error, job.config.out)
         if disk_is_full:
             return Outcome(job.name, "fatal", [cause])
     except (MediaError, PictureError, RefusedError) as error:
@@ -56,9 +56,9 @@ def process(job: Job, report: Callable[[Progress], None] = lambda _: None) -> Ou
         for draft in drafts.values():
             draft.unlink(missing_ok=True)
     cause = names.as_text(cause)
-    if shelf is not None:
+    if stored is not None:
         with suppress(OSError):
-            shelf.record_failure(cause)
+            stored.record_failure(cause)
     return Outcome(job.name, "failed", [cause])
 
 
@@ -71,20 +71,20 @@ def _load_model(bundle: Path) -> Model:
 
 def _analyse(job: Job, model: Model, drafts: dict[str, Path], report: Callable[[Progress], None]) -> Analysis:
     """Write the outputs into the work folder, and list them in `drafts` by suffix."""
-    plan, source, tracks = job.plan, names.as_text(job.name), Tracks()
+    config, source, tracks = job.config, names.as_text(job.name), Tracks()
 
     def draft(suffix: str) -> Path:
-        return drafts.setdefault(suffix, draft_in(plan.work))
+        return drafts.setdefault(suffix, draft_in(config.work))
 
     with Reader(job.path) as reader, ExitStack() as stack:
-        regions = [region.name for region in plan.settings.regions]
-        path = draft(names.TABLE_SUFFIXES[plan.table])
-        table = open_table(plan.table, path, model.labels, bool(regions), [source, model.id, *regions])
+        regions = [region.name for region in config.settings.regions]
+        path = draft(names.TABLE_SUFFIXES[config.table])
+        table = open_table(config.table, path, model.labels, bool(regions), [source, model.id, *regions])
         stack.callback(table.close)
         annotated = (
-            stack.enter_context(open_annotated(reader, job.path, model.labels, draft)) if plan.annotate else None
+            stack.enter_context(open_annotated(reader, job.path, model.labels, draft)) if config.annotate else None
         )
-        frames = stack.enter_context(closing(analyse(reader, source, model, plan.settings, plan.decode_ahead)))
+        frames = stack.enter_context(closing(analyse(reader, source, model, config.settings, config.decode_ahead)))
         n_frames, size, report_at = 0, (0, 0), time.monotonic() + _PROGRESS_EVERY_S
         for n_frames, (frame, record) in enumerate(frames, 1):
             if n_frames == 1:
@@ -99,9 +99,9 @@ def _analyse(job: Job, model: Model, drafts: dict[str, Path], report: Callable[[
                 report_at = time.monotonic() + _PROGRESS_EVERY_S
     return Analysis(
         model=model.id,
-        model_sha256=plan.model_sha256,
+        model_sha256=config.model_sha256,
         labels=model.labels,
-        settings=plan.settings,
+        settings=config.settings,
         created=reader.created,
         is_still=reader.is_still,
         width=size[0],

@@ -12,9 +12,9 @@ from typing import Self
 
 import msgspec
 
-from .names import RECEIPT_SUFFIX, as_text
-from .settings import Settings
-from .tracks import TrackSummary
+from ..names import RECEIPT_SUFFIX, as_text
+from ..settings import AnalysisSettings
+from ..tracks import TrackSummary
 
 FORMAT = 1
 
@@ -52,7 +52,7 @@ class Analysis(msgspec.Struct):
     model: str
     model_sha256: str
     labels: tuple[str, ...]
-    settings: Settings
+    settings: AnalysisSettings
     created: str | None
     """When the file says that it was recorded."""
     is_still: bool

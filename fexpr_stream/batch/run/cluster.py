@@ -7,9 +7,9 @@ from typing import Any
 
 from fexpr_stream.errors import UserError, require_extra
 
-from .jobs import Job, Outcome
+from ..jobs import Job, Outcome
+from ..store.results import record_crash
 from .progress import say
-from .store import record_crash
 
 _CONNECT_TIMEOUT_S = 5
 

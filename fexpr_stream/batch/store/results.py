@@ -12,8 +12,8 @@ from filelock import FileLock, Timeout
 
 from fexpr_stream.errors import UserError
 
-from . import names
-from .jobs import Job, Outcome
+from .. import names
+from ..jobs import Job, Outcome
 from .receipts import Analysis, Input, LaterFormatError, Output, Receipt, beside, read_receipt
 
 
@@ -54,7 +54,7 @@ def explain(error: OSError, out: Path) -> tuple[str, bool]:
     return f"{cause}: {names.as_text(error.filename)}" if isinstance(error.filename, str) else cause, False
 
 
-class Shelf:
+class StoredResult:
     """The place of one input's outputs."""
 
     def __init__(self, job: Job) -> None:
@@ -78,11 +78,11 @@ class Shelf:
 
     def is_up_to_date(self) -> bool:
         """Whether all that the run asks for is here, intact, from the same content, model and settings."""
-        receipt, plan = self._current(), self._job.plan
+        receipt, config = self._current(), self._job.config
         if receipt is None or receipt.analysis is None:
             return False
-        wanted = [names.TABLE_SUFFIXES[plan.table]]
-        if plan.annotate:
+        wanted = [names.TABLE_SUFFIXES[config.table]]
+        if config.annotate:
             wanted.append(names.ANNOTATED_STILL_SUFFIX if receipt.analysis.is_still else names.ANNOTATED_VIDEO_SUFFIX)
         return all(suffix in receipt.outputs and self._holds(suffix, receipt.outputs[suffix]) for suffix in wanted)
 
@@ -107,7 +107,7 @@ class Shelf:
         if current := self._current():
             outputs = {suffix: kept for suffix, kept in current.outputs.items() if suffix in owned} | outputs
         outdated = [suffix for suffix in owned if suffix not in outputs]
-        version = self._job.plan.version
+        version = self._job.config.version
         receipt = Receipt(version=version, input=self.input, outputs=outputs, outdated=outdated, analysis=analysis)
         # A picture is analysed faster than a disk syncs, and its hashes still show what a power cut took.
         sync = not analysis.is_still
@@ -120,7 +120,7 @@ class Shelf:
         unread = self.input.sha256 is None and self._owned()
         if unread or self._other_owner() or self._current():
             return
-        self._write(Receipt(version=self._job.plan.version, input=self.input, error=cause, outdated=self._owned()))
+        self._write(Receipt(version=self._job.config.version, input=self.input, error=cause, outdated=self._owned()))
 
     def _other_owner(self) -> str | None:
         if self._receipt is None or not self._owned():
@@ -130,11 +130,11 @@ class Shelf:
         return None if same_content or _same_file(known.path, self.input.path) else known.path
 
     def _current(self) -> Receipt | None:
-        receipt, plan = self._receipt, self._job.plan
+        receipt, config = self._receipt, self._job.config
         if receipt is None or receipt.analysis is None:
             return None
         made_from = (receipt.input.sha256, receipt.analysis.model_sha256, receipt.analysis.settings)
-        return receipt if made_from == (self.input.sha256, plan.model_sha256, plan.settings) else None
+        return receipt if made_from == (self.input.sha256, config.model_sha256, config.settings) else None
 
     def _owned(self) -> list[str]:
         suffixes = self._receipt.suffixes() if self._receipt else []
@@ -145,7 +145,7 @@ class Shelf:
         return path.is_file() and path.stat().st_size == output.size and Output.of(path) == output
 
     def _write(self, receipt: Receipt, sync: bool = False) -> None:
-        draft = draft_in(self._job.plan.work)
+        draft = draft_in(self._job.config.work)
         draft.write_bytes(receipt.encode())
         self._stem.parent.mkdir(parents=True, exist_ok=True)
         move(draft, beside(self._stem, names.RECEIPT_SUFFIX), sync)
@@ -154,9 +154,9 @@ class Shelf:
 def record_crash(job: Job, cause: str) -> Outcome:
     """Leave the receipt that a dead process could not. The run reports the failure whether or not this works."""
     with suppress(OSError, RefusedError):
-        shelf = Shelf(job)
-        shelf.identify()
-        shelf.record_failure(cause)
+        stored = StoredResult(job)
+        stored.identify()
+        stored.record_failure(cause)
     return Outcome(job.name, "failed", [cause])
 
 

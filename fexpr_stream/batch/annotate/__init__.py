@@ -1,0 +1,1 @@
+"""Copies of the inputs with their results drawn on."""

@@ -1,0 +1,1 @@
+"""One run: finding the inputs, and giving each to a process here or on a cluster."""

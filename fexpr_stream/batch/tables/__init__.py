@@ -1,0 +1,1 @@
+"""Records as the rows of CSV, Parquet, JSON Lines and DataFrames."""
