@@ -4,20 +4,20 @@ FEXPR_CHECK_BOUNDS=1 builds kernels that raise IndexError where they would other
 """
 
 import os
-import sys
+import shutil
+import subprocess
 import sysconfig
 from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Extension, find_packages, setup
+from setuptools.command.build_ext import build_ext
 
-if sys.platform == "win32":
-    FLAGS, AVX2_FLAGS = ["/O2"], ["/arch:AVX2"]
-else:
-    # No fused multiply-add, so that every build gives the same answer.
-    FLAGS, AVX2_FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-wrapv"], ["-mavx2"]
-if "gcc" in os.environ.get("CC", sysconfig.get_config_var("CC") or ""):
-    FLAGS += ["-fno-loop-unroll-and-jam"]  # jamming the tree loop stops gcc from vectorising it
+# No fused multiply-add, so that every build gives the same answer.
+FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-wrapv"]
+GCC_FLAGS = ["-fno-loop-unroll-and-jam"]  # jamming the tree loop stops gcc from vectorising it
+AVX2 = "fexpr_core.kernels.avx2"
+PLATFORM = sysconfig.get_platform()
 
 DIRECTIVES = {
     "language_level": 3,
@@ -29,20 +29,45 @@ DIRECTIVES = {
 }
 
 
-def compiled(folder: str, package: str, flags: list[str]) -> list[Extension]:
-    extensions = [
-        Extension(f"{package}.{source.stem}", [source.as_posix()], extra_compile_args=flags)
-        for source in sorted(Path(folder).glob("*.pyx"))
-    ]
+class BuildKernels(build_ext):
+    """Chooses the flags by asking the compiler, whose name says little: `cc` may be gcc, and Apple's `gcc` is clang."""
+
+    def build_extensions(self) -> None:
+        flags, avx2_flags = self._msvc_flags() if self.compiler.compiler_type == "msvc" else self._unix_flags()
+        for extension in self.extensions:
+            extension.extra_compile_args = flags + avx2_flags if extension.name.startswith(AVX2) else flags
+        super().build_extensions()
+
+    def _unix_flags(self) -> tuple[list[str], list[str]]:
+        flags = FLAGS + GCC_FLAGS if self._accepts(GCC_FLAGS) else FLAGS
+        # One command compiles both halves of a universal Mac build, and the Arm half refuses -mavx2.
+        return flags, ["-Xarch_x86_64", "-mavx2"] if PLATFORM.endswith("universal2") else ["-mavx2"]
+
+    def _msvc_flags(self) -> tuple[list[str], list[str]]:
+        """MSVC may not vectorise comparisons and narrowing casts, so clang stands in for it where it is installed."""
+        self.compiler.initialize(self.plat_name)
+        if clang := shutil.which("clang-cl"):
+            self.compiler.cc = clang
+            return [f"/clang:{flag}" for flag in FLAGS], ["/clang:-mavx2"]
+        return ["/O2", "/fp:precise"], ["/arch:AVX2"]
+
+    def _accepts(self, flags: list[str]) -> bool:
+        command = [*self.compiler.compiler_so, *flags, "-Werror", "-fsyntax-only", "-x", "c", "-"]
+        return subprocess.run(command, input=b"int probe;", capture_output=True).returncode == 0
+
+
+def compiled(folder: str, package: str) -> list[Extension]:
+    sources = sorted(Path(folder).glob("*.pyx"))
+    extensions = [Extension(f"{package}.{source.stem}", [source.as_posix()]) for source in sources]
     generated = f"build/{package}{'.checked' if DIRECTIVES['boundscheck'] else ''}"
     return cythonize(extensions, build_dir=generated, compiler_directives=DIRECTIVES)
 
 
-modules = compiled("fexpr_core/kernels", "fexpr_core.kernels.baseline", FLAGS)
-modules += compiled("fexpr_stream/media", "fexpr_stream.media", FLAGS)
-modules += compiled("trainer/stages", "fexpr_trainer.stages", FLAGS)
-if sysconfig.get_platform().endswith(("x86_64", "amd64")):
-    modules += compiled("fexpr_core/kernels", "fexpr_core.kernels.avx2", FLAGS + AVX2_FLAGS)
+modules = compiled("fexpr_core/kernels", "fexpr_core.kernels.baseline")
+modules += compiled("fexpr_stream/media", "fexpr_stream.media")
+modules += compiled("trainer/cascade", "fexpr_trainer.cascade")
+if PLATFORM.endswith(("x86_64", "amd64", "universal2")):
+    modules += compiled("fexpr_core/kernels", AVX2)
 setup(
     # Another distribution owns the name `trainer`.
     package_dir={"fexpr_trainer": "trainer", "fexpr_trainer.recipes": "config/recipes"},
@@ -52,5 +77,6 @@ setup(
         "fexpr_trainer.recipes",
     ],
     ext_modules=modules,
+    cmdclass={"build_ext": BuildKernels},
     options={"build_ext": {"parallel": os.cpu_count()}},
 )

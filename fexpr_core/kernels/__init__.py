@@ -2,20 +2,20 @@
 
 import os
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 import cv2
 
 _CV_CPU_AVX2 = 11  # OpenCV's Python binding has no name for it
+_NAMES = ("cascade", "octaves", "patches", "planes", "spots")
 
-_HAS_AVX2 = cv2.checkHardwareSupport(_CV_CPU_AVX2)
-BUILD = "avx2" if _HAS_AVX2 and os.environ.get("FEXPR_KERNELS") != "baseline" else "baseline"
+_AVX2_RUNS = cv2.checkHardwareSupport(_CV_CPU_AVX2) and all(find_spec(f".avx2.{name}", __name__) for name in _NAMES)
+BUILD = "avx2" if _AVX2_RUNS and os.environ.get("FEXPR_KERNELS") != "baseline" else "baseline"
 
 if TYPE_CHECKING:
     from . import cascade, octaves, patches, planes, spots
 else:
-    cascade, octaves, patches, planes, spots = (
-        import_module(f".{BUILD}.{name}", __name__) for name in ("cascade", "octaves", "patches", "planes", "spots")
-    )
+    cascade, octaves, patches, planes, spots = (import_module(f".{BUILD}.{name}", __name__) for name in _NAMES)
 
 __all__ = ["BUILD", "cascade", "octaves", "patches", "planes", "spots"]
