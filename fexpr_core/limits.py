@@ -10,3 +10,5 @@ SMALLEST_MIN_FACE_PX = 12
 TRACK_PATIENCE_S = 1.0
 """A track that is missing from a frame never comes back later than this after it was last seen."""
 DEFAULT_SMOOTHING_S = 0.5
+STILL_AFTER_S = 8.0
+"""How long a track shows no life before it is `still`."""

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from fexpr_core import Analyzer
 from fexpr_stream.sources.demo import portraits
 
 # Model-labelled: the centre of each portrait's face, and its height.
@@ -26,3 +27,13 @@ def staged(*heads, size=(640, 480), background=110):
 def centre(face):
     x, y, width, height = face.box
     return x + width / 2, y + height / 2
+
+
+def play(frame_at, seconds, fps, analyzer=None):
+    """The faces in each frame of a video, which is given as a function of the time."""
+    analyzer = analyzer or Analyzer()
+    return [analyzer.frame(frame_at(i / fps), i / fps) for i in range(round(seconds * fps))]
+
+
+def tracks_in(results):
+    return [face.track for faces in results for face in faces]

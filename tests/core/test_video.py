@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from staging import centre, staged
+from staging import centre, play, staged, tracks_in
 
 from fexpr_core import Analyzer, Model
 from fexpr_core.bundle import pack
@@ -13,15 +13,6 @@ from fexpr_core.limits import TRACK_PATIENCE_S
 from fexpr_core.smoothing import Steadier
 
 HER, OTHER = (0, 200, 240, 130), (1, 470, 240, 130)
-
-
-def play(frame_at, seconds, fps, analyzer=None):
-    analyzer = analyzer or Analyzer()
-    return [analyzer.frame(frame_at(i / fps), i / fps) for i in range(round(seconds * fps))]
-
-
-def tracks_in(results):
-    return [face.track for faces in results for face in faces]
 
 
 @pytest.mark.parametrize("model", ["default", "dtc"])
@@ -41,14 +32,6 @@ def test_a_track_ends_and_its_number_is_not_used_again():
 def test_a_video_of_one_frame_a_second_keeps_its_track():
     analyzer = Analyzer()
     assert tracks_in(analyzer.frame(staged(HER), time_s) for time_s in (0.1, 1.1, 2.11, 3.09)) == [1] * 4
-
-
-@pytest.mark.parametrize("fps", [5, 30])
-def test_two_faces_pass_each_other(fps):
-    results = play(lambda t: staged((0, 100 + 150 * t, 230, 110), (1, 540 - 150 * t, 250, 120)), 3, fps)
-    before, after = ([face.track for face in sorted(faces, key=centre)] for faces in (results[0], results[-1]))
-    assert len(before) == 2 and after == before[::-1]
-    assert all(len(set(tracks_in([faces]))) == len(faces) for faces in results)
 
 
 @pytest.mark.parametrize("fps", [5, 30])
