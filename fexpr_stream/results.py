@@ -1,8 +1,11 @@
 """What `subscribe` yields: each message as the plain dict that it is, whose keys are also typed attributes."""
 
+import operator
 from typing import TYPE_CHECKING, Any, Literal
 
-from fexpr_stream.protocol.records import SCHEMA, unpack
+from fexpr_core.face import Box, Face, Pose
+from fexpr_stream.protocol.checks import complete_face
+from fexpr_stream.protocol.records import SCHEMA, EventType, GestureType, State, unpack
 
 
 class _Fields(dict[str, Any]):
@@ -21,20 +24,27 @@ class _Fields(dict[str, Any]):
             return [*super().__dir__(), *self]
 
 
-class FaceResult(_Fields):
-    """One face of a `Result`."""
+if TYPE_CHECKING:
 
-    __slots__ = ()
-    track: int | None
-    box: list[float]
-    score: float
-    landmarks: list[list[float]] | None
-    expression: str
-    probabilities: dict[str, float]
-    steady_expression: str
-    cluster: int | None
-    pose: list[float] | None
-    reliable: bool
+    class FaceResult(Face, _Fields):  # type: ignore[misc]
+        def __init__(self, fields: dict[str, Any]) -> None: ...
+
+else:
+
+    class FaceResult(_Fields):
+        """One face of a `Result`, with the fields of `fexpr_core.Face`."""
+
+        __slots__ = ()
+        __annotations__ = Face.__annotations__
+
+
+def _list_with_names(name: str, fields: tuple[str, ...]) -> Any:
+    """A list, which compares equal to the one that was sent, with the attributes of a named tuple."""
+    getters = {field: property(operator.itemgetter(index)) for index, field in enumerate(fields)}
+    return type(name, (list,), {"__slots__": (), "__module__": __name__, **getters})
+
+
+_Box, _Pose = _list_with_names("_Box", Box._fields), _list_with_names("_Pose", Pose._fields)
 
 
 class _Moment(_Fields):
@@ -57,21 +67,33 @@ class Result(_Moment):
     faces: list[FaceResult]
 
 
-class EventResult(_Moment):
-    """A face entered, changed its steady expression, or left."""
-
+class _Happening(_Moment):
     __slots__ = ()
-    type: Literal["entered", "changed", "left"]
     track: int
     expression: str
     previous: str | None
+
+
+class EventResult(_Happening):
+    """A face entered, changed its steady expression, or left."""
+
+    __slots__ = ()
+    type: EventType
+
+
+class GestureResult(_Happening):
+    """A face blinked, smiled, nodded, shook or looked away. That began at `start`."""
+
+    __slots__ = ()
+    type: GestureType
+    start: float
 
 
 class SourceResult(_Fields):
     """One source of a `StatusResult`."""
 
     __slots__ = ()
-    state: Literal["opening", "live", "down", "ended"]
+    state: State
     detail: str
     fps: float
     delay_ms: float | None
@@ -92,13 +114,23 @@ class StatusResult(_Fields):
     sources: dict[str, SourceResult]
 
 
-def decode(kind: str, payload: bytes) -> Result | EventResult | StatusResult:
+def decode(kind: str, payload: bytes) -> Result | EventResult | GestureResult | StatusResult:
     """The typed form of a message whose topic starts with `kind`."""
-    fields = unpack(payload)
+    return as_result(kind, unpack(payload))
+
+
+def as_result(kind: str, fields: Any) -> Result | EventResult | GestureResult | StatusResult:
+    """The same for a message that is already unpacked."""
     if fields.get("schema") != SCHEMA:
         raise ValueError(f"the service sends schema {fields.get('schema')!r}, and this client reads schema {SCHEMA}")
     if kind == "faces":
-        return Result(fields, faces=[FaceResult(face) for face in fields["faces"]])
+        return Result(fields, faces=[_face(face) for face in fields["faces"]])
     if kind == "status":
         return StatusResult(fields, sources={name: SourceResult(one) for name, one in fields["sources"].items()})
-    return EventResult(fields)
+    return GestureResult(fields) if kind == "gestures" else EventResult(fields)
+
+
+def _face(fields: dict[str, Any]) -> FaceResult:
+    face = FaceResult(complete_face(fields))
+    face["box"], face["pose"] = _Box(face["box"]), face["pose"] and _Pose(face["pose"])
+    return face

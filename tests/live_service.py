@@ -100,7 +100,7 @@ class Command:
         for child in psutil.Process(self.process.pid).children():
             with contextlib.suppress(psutil.Error):
                 words = child.cmdline()
-                if "fexpr_stream.runtime.supervised" in words and words[-2].startswith(role):
+                if "fexpr_stream.runtime.supervised" in words and words[-1].startswith(role):
                     found.append(child)
         return found
 

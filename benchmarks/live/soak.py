@@ -63,7 +63,7 @@ def sample(service, samples):
     for process in processes(service):
         try:
             if time.time() - process.create_time() > 2.5:
-                role = "supervisor" if process.pid == service.process.pid else process.cmdline()[-2]
+                role = "supervisor" if process.pid == service.process.pid else process.cmdline()[-1]
                 samples[role, process.pid].append(
                     (time.monotonic(), process.memory_info().rss / 1e6, process.num_fds())
                 )

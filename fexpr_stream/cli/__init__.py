@@ -1,43 +1,33 @@
 """The `fexpr-stream` command. With no subcommand it runs the live service."""
 
-import pkgutil
 import sys
 from typing import Any, NoReturn
 
 import click
 
+from fexpr_stream.batch.command import batch
 from fexpr_stream.errors import BAD_USAGE, UserError
+from fexpr_stream.live.service import run_together
+from fexpr_stream.settings.loading import load_settings
 from fexpr_stream.settings.outputs import output_options
 from fexpr_stream.urls import hide_urls
 
-from . import options
-
-_SUBCOMMANDS = {
-    "batch": "fexpr_stream.batch.command:batch",
-    "listen": "fexpr_stream.cli.listen:listen",
-    "replay": "fexpr_stream.cli.replay:replay",
-    "capture": "fexpr_stream.cli.roles:capture",
-    "worker": "fexpr_stream.cli.roles:worker",
-    "hub": "fexpr_stream.cli.roles:hub",
-    "keygen": "fexpr_stream.cli.roles:keygen",
-}
+from . import listen, options, replay, roles
 
 
-class _LazyGroup(click.Group):
-    """Imports a subcommand only when it is wanted."""
-
+class _Group(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_SUBCOMMANDS)
+        return list(self.commands)
 
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _SUBCOMMANDS:
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name not in self.commands:
             ctx.fail(f"No such command {cmd_name!r}. A file or stream is given as --source FILE_OR_URL.")
-        command: click.Command = pkgutil.resolve_name(_SUBCOMMANDS[cmd_name])
-        return command
+        return self.commands[cmd_name]
 
 
 @click.group(
-    cls=_LazyGroup,
+    cls=_Group,
+    commands=[batch, listen.listen, replay.replay, roles.capture, roles.worker, roles.hub, roles.keygen],
     invoke_without_command=True,
     subcommand_metavar="[COMMAND ...]",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
@@ -63,9 +53,6 @@ def root(context: click.Context, /, **flags: Any) -> None:
         if any(value not in (None, ()) for value in flags.values()):
             context.fail(f"Options go after the command: fexpr-stream {context.invoked_subcommand} --help")
         return
-    from fexpr_stream.live.service import run_together
-    from fexpr_stream.settings.loading import load_settings
-
     raise SystemExit(run_together(*load_settings(flags)))
 
 

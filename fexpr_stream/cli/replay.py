@@ -1,41 +1,18 @@
 """`fexpr-stream replay`: publishes a recording at its own pace, through every output."""
 
-import itertools
 import math
-import time
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import click
 
 from fexpr_stream.errors import BAD_USAGE, UserError
-from fexpr_stream.live.hub.meter import Meter
-from fexpr_stream.live.hub.publisher import Publisher
-from fexpr_stream.live.service import run_publisher
+from fexpr_stream.live.service import Service
 from fexpr_stream.protocol.recording import read_jsonl
-from fexpr_stream.protocol.records import Record, SourceStatus, make_status
-from fexpr_stream.runtime.supervised import Supervision
 from fexpr_stream.settings.loading import load_settings
 from fexpr_stream.settings.outputs import output_options
 
 from .options import results_options
-
-MAX_PAUSE_S = 60.0
-MAX_RECORDS_A_SECOND = 5000
-"""Any faster, and the socket would drop records. Only stills, which have no pace of their own, come near it."""
-_LEAD_IN_S = 0.3  # For subscribers that were waiting to connect.
-_JITTER_S = 1.0  # How far out of order the records of different live sources may be.
-_LOOP_PAUSE_S = 1 / 30
-_FORGET_S = 10.0
-
-
-@dataclass
-class ReplayPlan:
-    path: Path
-    loop: bool
-    speed: float
 
 
 @click.command()
@@ -57,99 +34,6 @@ def replay(file: Path, loop: bool, speed: float, **flags: Any) -> None:
         raise UserError(f"{file} is not a plain file. Save the recording first.", BAD_USAGE)
     if next(read_jsonl(file), None) is None:
         raise UserError(f"{file} holds no records")
-    plan = ReplayPlan(file.resolve(), loop, speed)
-    raise SystemExit(run_publisher("fexpr_stream.cli.replay:play", plan, settings.results, settings.outputs))
-
-
-def pace(records: Iterable[Record]) -> Iterator[tuple[float, Record]]:
-    """Each record, with the seconds between the one before and itself.
-
-    Sources that were recorded together share `captured_at`. Recordings that were joined play one after another.
-    """
-    runs: dict[str, str | None] = {}
-    latest_s = math.inf
-    for record in records:
-        stamp_s = record["time"] if record["captured_at"] is None else record["captured_at"]
-        step_s = stamp_s - latest_s
-        goes_on = record["source"] in runs and runs[record["source"]] == record["run"]
-        runs[record["source"]] = record["run"]
-        if step_s < -_JITTER_S or not (goes_on or 0 <= step_s <= _JITTER_S):
-            latest_s, step_s = stamp_s, 0.0
-        latest_s = max(latest_s, stamp_s)
-        yield min(max(step_s, 0.0), MAX_PAUSE_S), record
-
-
-def play(plan: ReplayPlan, life: Supervision, publisher: Publisher) -> None:
-    reporter = _Reporter(publisher)
-    scheduled_s = due_s = time.monotonic() + _LEAD_IN_S
-    for turn in itertools.count(1) if plan.loop else [1]:
-        record = None
-        for step_s, record in pace(read_jsonl(plan.path)):
-            scheduled_s += step_s / plan.speed
-            due_s = max(scheduled_s, due_s + 1 / MAX_RECORDS_A_SECOND)
-            while not life.stopping.is_set():
-                life.beat()
-                reporter.tick()
-                if (left_s := due_s - time.monotonic()) <= 0:
-                    break
-                time.sleep(min(left_s, 0.1))
-            else:
-                return
-            if turn > 1:
-                # Frame numbers and tracks start again, which a subscriber may only see in a new run.
-                record["run"] = f"{record['run'] or 'replay'}-{turn}"
-            publisher.record(record)
-            reporter.add(record)
-        if record is None:
-            raise UserError(f"{plan.path} holds no records")
-        scheduled_s = due_s + _LOOP_PAUSE_S / plan.speed
-
-
-@dataclass
-class _Played:
-    meter: Meter = field(default_factory=Meter)
-    n_frames: int = 0
-    heard_s: float = 0.0
-
-
-class _Reporter:
-    """Publishes a status once a second, of the sources that have played lately."""
-
-    def __init__(self, publisher: Publisher) -> None:
-        self._publisher = publisher
-        self._sources: dict[str, _Played] = {}
-        self._model: str | None = None
-        self._tick_s = 0.0
-        self._status_s = math.inf
-
-    def add(self, record: Record) -> None:
-        source = self._sources.setdefault(record["source"], _Played())
-        source.meter.add(record)
-        source.n_frames += 1
-        source.heard_s = time.monotonic()
-        self._model = record["model"]
-        self._status_s = min(self._status_s, source.heard_s + 1)
-
-    def tick(self) -> None:
-        now_s = time.monotonic()
-        if now_s >= self._tick_s:
-            self._tick_s = now_s + 0.1
-            self._publisher.tick()
-        if now_s >= self._status_s:
-            self._status_s = now_s + 1
-            self._sources = {name: one for name, one in self._sources.items() if now_s - one.heard_s < _FORGET_S}
-            sources = {name: _status_of(one) for name, one in self._sources.items()}
-            self._publisher.status(make_status(sources, model=self._model, workers=0))
-
-
-def _status_of(source: _Played) -> SourceStatus:
-    fps, _, n_faces = source.meter.read()
-    return {
-        "state": "live",
-        "detail": "replayed",
-        "fps": fps,
-        "delay_ms": None,
-        "faces": n_faces,
-        "frames": source.n_frames,
-        "dropped": 0,
-    }
+    with Service() as service:
+        service.add_player(file.resolve(), loop, speed, settings.results, settings.outputs)
+        raise SystemExit(service.run())

@@ -4,6 +4,7 @@ import math
 import os
 import sys
 import time
+from pathlib import Path
 from typing import Self
 
 import zmq
@@ -20,6 +21,8 @@ from fexpr_stream.runtime.supervisor import Supervisor
 from fexpr_stream.runtime.transport import Endpoint, connect, is_local, new_socket
 from fexpr_stream.settings.live import CaptureSettings, ResultSettings, WorkerSettings
 from fexpr_stream.settings.outputs import OutputSettings
+
+from . import roles
 
 _SOURCES_A_WORKER = 4
 
@@ -47,27 +50,34 @@ class Service:
     def add_workers(self, settings: WorkerSettings, count: int, captures: list[Endpoint], hub: Endpoint) -> None:
         for number in range(1, count + 1):
             plan = WorkerPlan(settings, captures, hub, str(self.folder.path))
-            self._roles.append(Role(f"worker{number}", "fexpr_stream.live.worker.worker:run", plan, stage=1))
+            self._roles.append(Role(f"worker{number}", roles.worker, plan, stage=1))
 
     def add_capture(
         self, settings: CaptureSettings, frames: Endpoint, hub: Endpoint, pictures: Endpoint | None, n_workers: int
     ) -> None:
         self._inbox = self.folder.endpoint("inbox")
         plan = CapturePlan(settings, os.urandom(8).hex(), frames, hub, self._inbox, pictures, n_workers)
-        self._roles.append(Role("capture", "fexpr_stream.live.capture.node:run", plan, stage=0))
+        self._roles.append(Role("capture", roles.capture, plan, stage=0))
         if not settings.sources:
             self.greet("no source was given: waiting for frames from a FrameSender. Or try --camera 0, or --demo.")
 
     def add_hub(
-        self, results: ResultSettings, outputs: OutputSettings, collect: Endpoint, pictures: Endpoint | None
+        self,
+        results: ResultSettings,
+        outputs: OutputSettings,
+        collect: Endpoint,
+        pictures: Endpoint | None,
+        *,
+        lead_in: bool = False,
     ) -> None:
-        plan = HubPlan(self._add_outputs(results, outputs, pictures), collect, results.jsonl)
-        self._roles.append(Role("hub", "fexpr_stream.live.hub.hub:run", plan, stage=2, recording=results.jsonl))
+        plan = HubPlan(self._add_outputs(results, outputs, pictures, lead_in), collect, results.jsonl)
+        self._roles.append(Role("hub", roles.hub, plan, stage=2, recording=results.jsonl))
 
-    def add_player(self, target: str, plan: object, results: ResultSettings, outputs: OutputSettings) -> None:
-        outlets = self._add_outputs(results, outputs, None, eager=True)
-        player = PlayerPlan(outlets, target, plan)
-        self._roles.append(Role("player", "fexpr_stream.live.hub.sockets:play", player, stage=2))
+    def add_player(
+        self, path: Path, loop: bool, speed: float, results: ResultSettings, outputs: OutputSettings
+    ) -> None:
+        plan = PlayerPlan(self._add_outputs(results, outputs, None, lead_in=True), path, loop, speed)
+        self._roles.append(Role("player", roles.player, plan, stage=2))
 
     def greet(self, line: str) -> None:
         """Say this once the roles are up, so that a failure to start is the only line."""
@@ -99,7 +109,7 @@ class Service:
             self.folder.keep_fresh()
 
     def _add_outputs(
-        self, results: ResultSettings, outputs: OutputSettings, pictures: Endpoint | None, *, eager: bool = False
+        self, results: ResultSettings, outputs: OutputSettings, pictures: Endpoint | None, lead_in: bool
     ) -> ResultEndpoints:
         if not (is_local(results.publish) or results.keys or results.publish_unencrypted):
             raise UserError(
@@ -109,16 +119,16 @@ class Service:
             )
         public = server_endpoint(results.publish, None if results.publish_unencrypted else results.keys, admits=("",))
         private = self.folder.endpoint("results")
-        # OSC and MQTT must miss no event. Nobody can be at the web port before it opens, so that alone can wait.
-        eager = eager or bool(outputs.osc or outputs.mqtt)
-        plan = OutputsPlan(outputs, private, pictures, sys.stderr.isatty())
-        self._roles.append(Role("outputs", "fexpr_stream.outputs.role:run", plan, stage=3, late=not eager))
+        # OSC and MQTT must miss no event, and nobody a recording's start. For a camera, the web port alone can wait.
+        eager = lead_in or bool(outputs.osc or outputs.mqtt)
+        plan = OutputsPlan(outputs, private, pictures, sys.stderr.isatty(), str(self.folder.path), lead_in)
+        self._roles.append(Role("outputs", roles.outputs, plan, stage=3, late=not eager))
         self._publish = results.publish.replace("//localhost:", "//127.0.0.1:")
         self.greet(f"publishing results on {results.publish}")
         self._statuses = new_socket(zmq.SUB)
         self._statuses.subscribe(topic("status"))
         connect(self._statuses, private)
-        return ResultEndpoints(public, private, wait_for_outputs=eager)
+        return ResultEndpoints(public, private, wait_for_outputs=eager, folder=str(self.folder.path))
 
 
 def run_together(
@@ -131,12 +141,5 @@ def run_together(
         pictures = service.folder.endpoint("pictures") if outputs.preview else None
         service.add_workers(worker, n_workers, [frames], collect)
         service.add_capture(capture, frames, collect, pictures, n_workers)
-        service.add_hub(results, outputs, collect, pictures)
-        return service.run()
-
-
-def run_publisher(target: str, plan: object, results: ResultSettings, outputs: OutputSettings) -> int:
-    """Run MODULE:FUNCTION(plan, life, publisher) in the hub's place, with every output."""
-    with Service() as service:
-        service.add_player(target, plan, results, outputs)
+        service.add_hub(results, outputs, collect, pictures, lead_in=any(source.file for source in capture.sources))
         return service.run()

@@ -11,13 +11,10 @@ import msgspec
 
 from fexpr_stream.errors import UserError
 
-from .records import SCHEMA, Record, pack, unpack_record
+from .checks import check_record
+from .records import Record, pack
 
 MAX_LINE_BYTES = 4 * 2**20
-
-# What a recording made by hand or by another program may leave out.
-_RECORD_DEFAULTS = {"run": None, "captured_at": None}
-_FACE_DEFAULTS = {"landmarks": None, "cluster": None, "pose": None, "reliable": True}
 
 log = logging.getLogger(__name__)
 
@@ -52,20 +49,8 @@ def _parse(line: bytes) -> Record | None:
     if not line.startswith(b"{") or b"\0" in line:
         raise ValueError("a recording is UTF-8 text with one JSON object a line, as --jsonl and --format jsonl write")
     fields: Any = msgspec.json.decode(line)
-    if fields.get("schema") != SCHEMA:
-        raise ValueError(f"its schema is {fields.get('schema')!r:.20}, and this release reads schema {SCHEMA}")
     if "type" in fields:
         return None
-    _fill(fields, _RECORD_DEFAULTS)
-    if isinstance(fields.get("faces"), list):
-        for face in fields["faces"]:
-            _fill(face, _FACE_DEFAULTS)
-    # The checked copy is dropped, since it lacks the keys that later releases add.
-    unpack_record(pack(fields)[1])
-    return fields
-
-
-def _fill(fields: object, defaults: dict[str, Any]) -> None:
-    if isinstance(fields, dict):
-        for key, value in defaults.items():
-            fields.setdefault(key, value)
+    record = check_record(fields)
+    pack(record)  # JSON's integers have no limit, and msgpack's have.
+    return record

@@ -4,40 +4,30 @@ Messages are plain dicts, so that they go through any encoder, table or process 
 """
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, TypedDict
+from typing import Annotated, Any, Literal, TypedDict, get_args
 
 import msgspec
 
-from fexpr_core.face import Box, Face, Point
+from fexpr_core.face import Face
 from fexpr_core.limits import MAX_FACES
 
 SCHEMA = 1
 DEFAULT_ADDRESS = "tcp://127.0.0.1:5556"
 
-Kind = Literal["faces", "events", "status", "end"]
+Kind = Literal["faces", "events", "gestures", "present", "status", "end"]
 """The first part of a topic."""
+EventType = Literal["entered", "changed", "left"]
+GestureType = Literal["blink", "smile_started", "smile_ended", "nod", "shake", "looked_away", "looked_back"]
+State = Literal["opening", "live", "down", "ended"]
 
-# Checked wherever a record comes from outside, so that every output can encode what gets in.
+# `checks.py` holds a record from outside to these, so that every output can encode what gets in.
 _Name = Annotated[str, msgspec.Meta(min_length=1, max_length=4096)]
-_Track = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
 _Frame = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]
 _Side = Annotated[int, msgspec.Meta(ge=1, lt=2**31)]
 _Seconds = Annotated[float, msgspec.Meta(ge=-1e12, le=1e12)]
 
-
-class FaceRecord(TypedDict):
-    """A `Face`, as a record holds it."""
-
-    track: _Track | None
-    box: Box
-    score: float
-    landmarks: tuple[Point, ...] | None
-    expression: str
-    probabilities: dict[str, float]
-    steady_expression: str
-    cluster: int | None
-    pose: tuple[float, float, float] | None
-    reliable: bool
+FaceRecord = dict[str, Any]
+"""The fields of a `Face`, and whatever keys batch or a later release has added."""
 
 
 class Record(TypedDict):
@@ -55,11 +45,8 @@ class Record(TypedDict):
     faces: Annotated[list[FaceRecord], msgspec.Meta(max_length=MAX_FACES)]
 
 
-class Event(TypedDict):
-    """A face entered, left, or changed its steady expression."""
-
+class _Happening(TypedDict):
     schema: int
-    type: Literal["entered", "changed", "left"]
     source: str
     run: str | None
     frame: int
@@ -69,10 +56,34 @@ class Event(TypedDict):
     previous: str | None
 
 
+class Event(_Happening):
+    """A face entered, left, or changed its steady expression."""
+
+    type: EventType
+
+
+class Gesture(_Happening):
+    """A face did something, which began at `start` on the clock of `time`."""
+
+    type: GestureType
+    start: float
+
+
+class Present(TypedDict):
+    """What has begun and not ended. It puts right a reader that has missed events."""
+
+    schema: int
+    type: Literal["present"]
+    open: list[Event | Gesture]
+    """Each `entered` that has no `left` yet, with its expression now, and each gesture's start that has no end."""
+    tracks: dict[str, list[int]]
+    """Of each source, every track that is not lost, whether or not it has entered."""
+
+
 class SourceStatus(TypedDict):
     """How one source is doing. `frames` and `dropped` are totals; the rest describes the last second."""
 
-    state: Literal["opening", "live", "down", "ended"]
+    state: State
     detail: str
     fps: float
     delay_ms: float | None
@@ -100,7 +111,7 @@ class End(TypedDict):
     source: str | None
 
 
-Message = Record | Event | Status | End
+Message = Record | Event | Gesture | Present | Status | End
 
 
 def make_record(
@@ -141,6 +152,10 @@ def make_status(sources: dict[str, SourceStatus], *, model: str | None, workers:
     }
 
 
+def make_present(open: list[Event | Gesture], tracks: dict[str, list[int]]) -> Present:
+    return {"schema": SCHEMA, "type": "present", "open": open, "tracks": tracks}
+
+
 def make_end(source: str | None = None) -> End:
     return {"schema": SCHEMA, "type": "end", "source": source}
 
@@ -156,25 +171,32 @@ def split_topic(name: bytes) -> tuple[str, str | None]:
     return kind, source[:-1] if source else None
 
 
-_KIND_OF_TYPE: dict[object, Kind] = {None: "faces", "status": "status", "end": "end"}
+_KIND_OF_TYPE: dict[object, Kind] = {
+    None: "faces",
+    **dict.fromkeys(get_args(EventType), "events"),
+    **dict.fromkeys(get_args(GestureType), "gestures"),
+    "present": "present",
+    "status": "status",
+    "end": "end",
+}
 _encode_msgpack = msgspec.msgpack.Encoder().encode
 _decode_msgpack = msgspec.msgpack.Decoder(dict[str, Any]).decode
 _encode_json = msgspec.json.Encoder().encode
 
 
+def kind_of(message: Message) -> Kind:
+    return _KIND_OF_TYPE[message.get("type")]
+
+
 def pack(message: Message) -> tuple[bytes, bytes]:
     """The two parts of a message on the results socket: its topic, then msgpack."""
     fields: Any = message
-    return topic(_KIND_OF_TYPE.get(fields.get("type"), "events"), fields.get("source")), _encode_msgpack(message)
+    return topic(kind_of(message), fields.get("source")), _encode_msgpack(message)
 
 
 def unpack(payload: bytes) -> Any:
     """The message in a second part, keys of later releases included. Raises ValueError unless it is a map."""
     return _decode_msgpack(payload)
-
-
-unpack_record = msgspec.msgpack.Decoder(Record).decode
-"""Like `unpack` for a record from a peer: raises ValueError, naming the field, unless every type is right."""
 
 
 def to_json(message: Message) -> bytes:

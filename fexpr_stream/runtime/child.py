@@ -11,9 +11,10 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from .plans import Plan
-from .supervised import MARK
+from .supervised import MARK, Supervision, main
 
 # Parallelism is by process, and OpenCV's own complaints would bury the one line that names the cause.
 _ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "OPENCV_LOG_LEVEL": "SILENT", "PYTHONIOENCODING": "utf-8:replace"}
@@ -22,8 +23,8 @@ _ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "OPENCV_LOG_LEVEL": "SILENT", "PYTH
 @dataclass
 class Role:
     name: str
-    target: str
-    """MODULE:FUNCTION, called with the plan and a Supervision."""
+    target: Callable[[Any, Supervision], None]
+    """Called with the plan, in the new process."""
     plan: Plan
     stage: int
     """Roles stop in this order, so that each passes on what the one before it sent."""
@@ -45,7 +46,7 @@ class Child:
         # -P keeps a file in the current folder from standing in for a library.
         with _interrupts_blocked():
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "fexpr_stream.runtime.supervised", role.name, role.target],
+                [sys.executable, "-P", "-m", main.__module__, role.name],
                 stdin=subprocess.PIPE,
                 stdout=None if role.recording == "-" else subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
@@ -53,7 +54,7 @@ class Child:
             )
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
-        self._write(pickle.dumps((str(folder), role.plan)))
+        self._write(pickle.dumps((str(folder), role.target, role.plan)))
 
     @property
     def status(self) -> int | None:

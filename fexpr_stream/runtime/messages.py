@@ -16,8 +16,9 @@ import msgspec
 import zmq
 from msgspec import Meta
 
-from fexpr_core.limits import MAX_FACES, MAX_PIXELS, MAX_SIDE_PX
-from fexpr_stream.protocol.records import SCHEMA, Record, unpack_record
+from fexpr_core.limits import MAX_PIXELS, MAX_SIDE_PX
+from fexpr_stream.protocol.checks import check_record
+from fexpr_stream.protocol.records import Record, State, unpack
 from fexpr_stream.settings.live import MAX_SOURCES, MinFace, check_name
 
 log = logging.getLogger(__name__)
@@ -37,7 +38,6 @@ _Side = Annotated[int, Meta(ge=1, le=MAX_SIDE_PX)]
 _Count = Annotated[int, Meta(ge=0, le=2**53)]
 _Seconds = Annotated[float, Meta(ge=-1e12, le=1e12)]
 _Word = Annotated[str, Meta(max_length=1000)]
-State = Literal["opening", "live", "down", "ended"]
 
 
 class Malformed(Exception):
@@ -157,12 +157,8 @@ def read_for_hub(parts: Sequence[Any]) -> Record | CaptureReport | WorkerReport:
         _count(parts, 1)
         kind, payload = _small(parts[0])[:1], parts[0][1:]
         if kind == RECORD:
-            record: Record = unpack_record(payload)
+            record = check_record(unpack(payload))
             check_name(record["source"])
-            if record["schema"] != SCHEMA or len(record["faces"]) > MAX_FACES:
-                raise ValueError("a record of another schema, or with too many faces")
-            if not (abs(record["time"]) <= 1e12 and 0 < (record["captured_at"] or 0) <= 1e12):
-                raise ValueError("a record with an impossible time")
             return record
         if kind != REPORT:
             raise ValueError("neither a record nor a report")

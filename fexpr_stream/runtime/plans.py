@@ -1,5 +1,7 @@
 """What the supervisor tells each role. Importing this loads none of the libraries that the roles need."""
 
+from pathlib import Path
+
 import msgspec
 
 from fexpr_stream.settings.live import CaptureSettings, WorkerSettings
@@ -40,6 +42,8 @@ class ResultEndpoints(msgspec.Struct):
     private: Endpoint
     """For the outputs role and the status line."""
     wait_for_outputs: bool
+    folder: str
+    """Where the publisher notes what its subscribers have been told, for the one that replaces it."""
 
 
 class HubPlan(Plan):
@@ -49,11 +53,12 @@ class HubPlan(Plan):
 
 
 class PlayerPlan(Plan):
-    """A function that publishes records in the hub's place."""
+    """A recording is published in the hub's place."""
 
     outlets: ResultEndpoints
-    target: str
-    plan: object
+    path: Path
+    loop: bool
+    speed: float
 
 
 class OutputsPlan(Plan):
@@ -62,3 +67,7 @@ class OutputsPlan(Plan):
     pictures: Endpoint | None = None
     terminal: bool = False
     """Whether the user's standard error is a terminal. The role's own is a pipe."""
+    folder: str | None = None
+    """Private, and the same through restarts."""
+    lead_in: bool = False
+    """Whether a recording is held back until this role subscribes."""

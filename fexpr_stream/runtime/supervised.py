@@ -1,4 +1,4 @@
-"""A supervised process, from the inside: `python -m fexpr_stream.runtime.supervised NAME MODULE:FUNCTION`.
+"""A supervised process, from the inside: `python -m fexpr_stream.runtime.supervised NAME`.
 
 The plan arrives on standard input, so that no password or key is on a command line. That pipe stays open: one more
 byte says to stop, and its end that the supervisor died. Logs and signs of life go back on standard error.
@@ -7,7 +7,6 @@ byte says to stop, and its end that the supervisor died. Logs and signs of life 
 import logging
 import os
 import pickle
-import pkgutil
 import shutil
 import signal
 import sys
@@ -75,12 +74,12 @@ def main() -> NoReturn:
         signal.signal(number, _on_terminate)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("fexpr_stream").setLevel(logging.INFO)
-    folder, plan = pickle.load(sys.stdin.buffer)
+    folder, target, plan = pickle.load(sys.stdin.buffer)
     life = Supervision()
     threading.Thread(target=_watch_supervisor, args=(life, folder), daemon=True).start()
     status = 0
     try:
-        pkgutil.resolve_name(sys.argv[2])(plan, life)
+        target(plan, life)
     except UserError as error:
         _tell("fatal", f"{error.status} {error}")
         status = error.status

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from output_rig import face, plain, record
 
-from fexpr_stream.cli.replay import MAX_PAUSE_S, pace
 from fexpr_stream.errors import UserError
+from fexpr_stream.live.hub.player import MAX_PAUSE_S, pace
 from fexpr_stream.outputs.osc import OscOutput
 from fexpr_stream.protocol.events import EventFinder
 from fexpr_stream.protocol.recording import MAX_LINE_BYTES, read_jsonl

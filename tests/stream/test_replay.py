@@ -4,7 +4,7 @@ import pytest
 from live_service import Command, Service, assert_runs_in_order, free_port, wait_for
 from output_rig import face, get, plain, record, web_port, write_recording
 
-from fexpr_stream.cli.replay import pace
+from fexpr_stream.live.hub.player import pace
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import time
 
 ROLE = sys.orig_argv[-1]
 
-if ROLE.endswith("capture:run"):
+if ROLE.startswith("capture"):
     import cv2
 
     from fexpr_stream.sources.demo import demo_frame
@@ -28,7 +28,7 @@ if ROLE.endswith("capture:run"):
 
     cv2.VideoCapture = Camera
 
-if ROLE.endswith("worker:run"):
+if ROLE.startswith("worker"):
     from fexpr_core import Analyzer
 
     untimed, laps = Analyzer.frame, open(os.environ["LAPS"], "w")  # noqa: PTH123, SIM115

@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 
 from fexpr_stream.media.sampling import Sampler
-from fexpr_stream.runtime import messages
+from fexpr_stream.protocol.records import State
 from fexpr_stream.settings.live import FrameSettings, parse_size
 from fexpr_stream.sources.frames import Picture, SourceFrame
 
@@ -40,7 +40,7 @@ class Feed:
         self.name = name
         self.treatment = treatment
         self.bounds = parse_size(treatment.size)
-        self.state: messages.State = "opening"
+        self.state: State = "opening"
         self.detail = ""
         self.n_frames = 0
         self.n_lost = 0

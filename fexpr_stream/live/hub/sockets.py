@@ -1,14 +1,13 @@
 """Opens the results sockets, for the hub or for a player that stands in for it."""
 
 import contextlib
-import pkgutil
 import time
 from collections.abc import Iterator
 
 import zmq
 
 from fexpr_stream.errors import UserError
-from fexpr_stream.runtime.plans import PlayerPlan, ResultEndpoints
+from fexpr_stream.runtime.plans import ResultEndpoints
 from fexpr_stream.runtime.supervised import Supervision
 from fexpr_stream.runtime.transport import bind, close_all, new_socket
 
@@ -39,9 +38,3 @@ def publishing(outlets: ResultEndpoints, life: Supervision) -> Iterator[Publishe
         raise
     publisher.end()
     close_all()
-
-
-def play(plan: PlayerPlan, life: Supervision) -> None:
-    player = pkgutil.resolve_name(plan.target)
-    with publishing(plan.outlets, life) as publisher:
-        player(plan.plan, life, publisher)
