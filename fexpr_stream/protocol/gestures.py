@@ -1,31 +1,13 @@
 """Turns records into gestures: blinks, smiles, nods, shakes and looks away. Live, replay and batch share it."""
 
 from collections.abc import Callable
-from typing import Any, Literal, TypedDict, get_args
+from typing import Any, get_args
 
 from fexpr_core.limits import TRACK_PATIENCE_S
 
 from .events import EventFinder
 from .gesture_rules import Blink, Episode, LookAway, Nod, Shake, Smile, Sustained
-from .records import SCHEMA, Event, Record
-
-GestureType = Literal["blink", "smile_started", "smile_ended", "nod", "shake", "looked_away", "looked_back"]
-
-
-class Gesture(TypedDict):
-    """A face did something. `time` is when that became sure, and `start` is when it began."""
-
-    schema: int
-    type: GestureType
-    source: str
-    run: str | None
-    frame: int
-    time: float
-    track: int
-    expression: str
-    previous: str | None
-    start: float
-
+from .records import SCHEMA, Event, Gesture, GestureType, Record
 
 GESTURE_TYPES: tuple[str, ...] = get_args(GestureType)
 ENDS = {"smile_started": "smile_ended", "looked_away": "looked_back"}

@@ -63,7 +63,7 @@ class Event(_Happening):
 
 
 class Gesture(_Happening):
-    """A face did something, which began at `start` on the clock of `time`."""
+    """A face did something. `time` is when that became sure, and `start` is when it began."""
 
     type: GestureType
     start: float

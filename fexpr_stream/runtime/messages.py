@@ -159,6 +159,8 @@ def read_for_hub(parts: Sequence[Any]) -> Record | CaptureReport | WorkerReport:
         if kind == RECORD:
             record = check_record(unpack(payload))
             check_name(record["source"])
+            if record["captured_at"] is None:
+                raise ValueError("a record with no time of capture")
             return record
         if kind != REPORT:
             raise ValueError("neither a record nor a report")
