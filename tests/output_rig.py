@@ -17,6 +17,7 @@ import zmq
 from live_service import PATIENCE_S, wait_for
 
 from fexpr_core.face import Face
+from fexpr_stream.live import roles
 from fexpr_stream.live.hub.publisher import Publisher
 from fexpr_stream.protocol.records import make_record, make_status
 from fexpr_stream.runtime.plans import OutputsPlan
@@ -104,17 +105,18 @@ class Outputs:
             settings=OutputSettings(**{"preview_port": 0, **settings}),
             results=Endpoint(self.hub.address),
             pictures=Endpoint(self.pictures.address),
+            folder=str(home),
             first=True,
             terminal=terminal,
         )
         inherited = {k: v for k, v in os.environ.items() if k not in ("DISPLAY", "WAYLAND_DISPLAY", "SSH_CONNECTION")}
         self.process = subprocess.Popen(
-            [sys.executable, "-m", "fexpr_stream.runtime.supervised", "outputs", "fexpr_stream.outputs.role:run"],
+            [sys.executable, "-m", "fexpr_stream.runtime.supervised", "outputs"],
             stdin=subprocess.PIPE,
             stderr=subprocess.PIPE,
             env={**inherited, "HOME": str(home), "XDG_CONFIG_HOME": str(home / ".config"), **dict(env)},
         )
-        self.process.stdin.write(pickle.dumps((str(home / "run"), plan)))
+        self.process.stdin.write(pickle.dumps((str(home / "run"), roles.outputs, plan)))
         self.process.stdin.flush()
         self._reader = threading.Thread(target=lambda: self._lines.extend(self.process.stderr), daemon=True)
         self._reader.start()
