@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-LANDMARKS = ("left_eye", "right_eye", "nose", "left_mouth", "right_mouth")
+LANDMARKS = ("left_eye", "right_eye", "nose", "mouth_left", "mouth_right")
 """The order of `Face.landmarks`. Left is the picture's left."""
 
 UNRELIABLE_REASONS = ("small", "turned", "blurred", "cut_off", "covered", "doubtful")

@@ -5,6 +5,9 @@ MAX_PIXELS = 128_000_000
 MAX_SCANNED_PIXELS = 64_000_000  # in the largest level of the pyramid
 MAX_FACES = 500
 MAX_BUNDLE_BYTES = 64 * 2**20
+MAX_LABELS = 256
+MAX_SIGNALS = 64
+MAX_NAME_CHARS = 100  # of a bundle, a label or a signal
 SMALLEST_MIN_FACE_PX = 12
 
 TRACK_PATIENCE_S = 1.0
