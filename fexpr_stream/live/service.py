@@ -57,7 +57,8 @@ class Service:
     ) -> None:
         self._inbox = self.folder.endpoint("inbox")
         plan = CapturePlan(settings, os.urandom(8).hex(), frames, hub, self._inbox, pictures, n_workers)
-        self._roles.append(Role("capture", roles.capture, plan, stage=0))
+        reads_input = any(source.file == "-" for source in settings.sources)
+        self._roles.append(Role("capture", roles.capture, plan, stage=0, reads_input=reads_input))
         if not settings.sources:
             self.greet("no source was given: waiting for frames from a FrameSender. Or try --camera 0, or --demo.")
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from .plans import Plan
-from .supervised import MARK, Supervision, main
+from .supervised import MARK, READS_INPUT, Supervision, main
 
 # Parallelism is by process, and OpenCV's own complaints would bury the one line that names the cause.
 _ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "OPENCV_LOG_LEVEL": "SILENT", "PYTHONIOENCODING": "utf-8:replace"}
@@ -32,6 +32,8 @@ class Role:
     """Started once the others are up, so that it does not delay the first result."""
     recording: str | None = None
     """Where it writes records that would be lost if it died."""
+    reads_input: bool = False
+    """Whether it gets the user's standard input."""
 
 
 class Child:
@@ -43,14 +45,16 @@ class Child:
         self.fatal: tuple[int, str] | None = None
         self.failed = False
         self._say = say
+        flags = [READS_INPUT] if role.reads_input else []
         # -P keeps a file in the current folder from standing in for a library.
         with _interrupts_blocked():
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", main.__module__, role.name],
+                [sys.executable, "-P", "-m", main.__module__, *flags, role.name],
                 stdin=subprocess.PIPE,
-                stdout=None if role.recording == "-" else subprocess.DEVNULL,
+                stdout=0 if role.reads_input else None if role.recording == "-" else subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
                 env=_ENVIRONMENT | dict(os.environ),
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # Windows' way to block Ctrl-C
             )
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()

@@ -1,7 +1,8 @@
-"""A supervised process, from the inside: `python -m fexpr_stream.runtime.supervised NAME`.
+"""A supervised process, from the inside: `python -m fexpr_stream.runtime.supervised [--reads-input] NAME`.
 
 The plan arrives on standard input, so that no password or key is on a command line. That pipe stays open: one more
-byte says to stop, and its end that the supervisor died. Logs and signs of life go back on standard error.
+byte says to stop, and its end that the supervisor died. Logs and signs of life go back on standard error. A role that
+reads the user's standard input is handed it in the place of standard output, which works the same on every system.
 """
 
 import logging
@@ -13,12 +14,13 @@ import sys
 import threading
 import time
 import traceback
-from typing import NoReturn
+from typing import BinaryIO, NoReturn
 
 from fexpr_stream.errors import UserError
 
 MARK = "\x1e"
 """Starts a word for the supervisor, on standard error."""
+READS_INPUT = "--reads-input"
 BEAT_S = 0.25
 GRACE_S = 1.2
 
@@ -42,8 +44,10 @@ class Supervision:
 
 
 def ending_signals() -> list[signal.Signals]:
-    """SIGTERM, and SIGHUP where there is one and nohup has not turned it off."""
-    hangs_up = hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN
+    """SIGTERM; and Ctrl-Break on Windows, or else SIGHUP unless nohup has turned it off."""
+    if sys.platform == "win32":
+        return [signal.SIGTERM, signal.SIGBREAK]
+    hangs_up = signal.getsignal(signal.SIGHUP) != signal.SIG_IGN
     return [signal.SIGTERM, signal.SIGHUP] if hangs_up else [signal.SIGTERM]
 
 
@@ -51,11 +55,20 @@ def _tell(word: str, text: str = "") -> None:
     try:
         os.write(2, f"{MARK}{word} {' '.join(text.splitlines())}\n".encode(errors="replace"))
     except OSError:
-        return  # The supervisor has died, and standard input is about to say so.
+        return  # The supervisor has died, and its pipe is about to say so.
 
 
-def _watch_supervisor(life: Supervision, folder: str) -> None:
-    while sys.stdin.buffer.read(1):
+def _free_standard_input(reads_input: bool) -> None:
+    """On Windows, loading a library such as NumPy hangs while a thread waits on the pipe at descriptor 0."""
+    null = os.open(os.devnull, os.O_RDWR)
+    os.dup2(1 if reads_input else null, 0)
+    if reads_input:
+        os.dup2(null, 1)
+    os.close(null)
+
+
+def _watch_supervisor(pipe: BinaryIO, life: Supervision, folder: str) -> None:
+    while pipe.read(1):
         life.stopping.set()
     shutil.rmtree(folder, ignore_errors=True)
     life.stopping.set()
@@ -74,9 +87,11 @@ def main() -> NoReturn:
         signal.signal(number, _on_terminate)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("fexpr_stream").setLevel(logging.INFO)
-    folder, target, plan = pickle.load(sys.stdin.buffer)
+    pipe = os.fdopen(os.dup(0), "rb")
+    _free_standard_input(READS_INPUT in sys.argv)
+    folder, target, plan = pickle.load(pipe)
     life = Supervision()
-    threading.Thread(target=_watch_supervisor, args=(life, folder), daemon=True).start()
+    threading.Thread(target=_watch_supervisor, args=(pipe, life, folder), daemon=True).start()
     status = 0
     try:
         target(plan, life)

@@ -3,15 +3,13 @@
 import ipaddress
 import os
 import socket as sockets
-from typing import TYPE_CHECKING, Any
 
 import msgspec
 import zmq
 
 from fexpr_stream.errors import BAD_USAGE, UserError
 
-if TYPE_CHECKING:
-    from zmq.auth.thread import ThreadAuthenticator
+from .allow_list import AllowList, admit_only
 
 
 class Curve(msgspec.Struct, frozen=True):
@@ -30,9 +28,6 @@ class Endpoint(msgspec.Struct, frozen=True):
     curve: Curve | None = None
 
 
-_authenticators: "dict[zmq.Context, ThreadAuthenticator]" = {}
-
-
 def new_socket(kind: int, max_part_bytes: int = -1) -> zmq.Socket:
     """A socket of the process's one context. A peer that sends a larger part is cut off."""
     socket: zmq.Socket = zmq.Context.instance().socket(kind)
@@ -45,7 +40,7 @@ def bind(socket: zmq.Socket, endpoint: Endpoint) -> None:
     address = endpoint.address
     _prepare(socket, endpoint)
     if endpoint.curve:
-        _admit_listed_peers(socket, endpoint.curve)
+        admit_only(socket, AllowList(endpoint.curve.public, endpoint.curve.allowed))
     if address.startswith("ipc://") and is_listening(address):
         raise UserError(f"{address} is in use. Stop the program that has it, or choose another address.")
     umask = os.umask(0o077)
@@ -81,10 +76,7 @@ def notice_silence(socket: zmq.Socket) -> None:
 
 def close_all() -> None:
     """Close every socket, and give what was sent a moment to leave."""
-    context: zmq.Context = zmq.Context.instance()
-    if authenticator := _authenticators.pop(context, None):
-        authenticator.stop()
-    context.destroy(linger=200)
+    zmq.Context.instance().destroy(linger=200)
 
 
 def is_local(address: str) -> bool:
@@ -124,19 +116,3 @@ def _prepare(socket: zmq.Socket, endpoint: Endpoint) -> None:
     if endpoint.curve:
         socket.curve_publickey = endpoint.curve.public.encode()
         socket.curve_secretkey = endpoint.curve.secret.encode()
-
-
-def _admit_listed_peers(socket: zmq.Socket, curve: Curve) -> None:
-    # Imported here because it brings asyncio, which a service without keys does not need.
-    from zmq.auth.thread import ThreadAuthenticator
-
-    from .allow_list import AllowList
-
-    context: Any = socket.context
-    if context not in _authenticators:
-        _authenticators[context] = ThreadAuthenticator(context)
-        _authenticators[context].start()
-    domain = os.urandom(8).hex()
-    _authenticators[context].configure_curve_callback(domain, AllowList(curve.public, curve.allowed))
-    socket.zap_domain = domain.encode()
-    socket.curve_server = True
