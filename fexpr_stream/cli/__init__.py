@@ -12,7 +12,7 @@ from fexpr_stream.settings.loading import load_settings
 from fexpr_stream.settings.outputs import output_options
 from fexpr_stream.urls import hide_urls
 
-from . import listen, options, replay, roles
+from . import cameras, listen, options, replay, roles
 
 
 class _Group(click.Group):
@@ -27,7 +27,16 @@ class _Group(click.Group):
 
 @click.group(
     cls=_Group,
-    commands=[batch, listen.listen, replay.replay, roles.capture, roles.worker, roles.hub, roles.keygen],
+    commands=[
+        batch,
+        cameras.cameras,
+        listen.listen,
+        replay.replay,
+        roles.capture,
+        roles.worker,
+        roles.hub,
+        roles.keygen,
+    ],
     invoke_without_command=True,
     subcommand_metavar="[COMMAND ...]",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},

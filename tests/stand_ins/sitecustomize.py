@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -21,11 +22,11 @@ def slowed(function, seconds):
 class Camera:
     """Camera N is plugged in while the file N exists, which holds the seconds that it takes to open.
 
-    While N.hung exists, its reads do not return.
+    A read that begins while N.hung exists never returns.
     Like V4L2, it queues four frames for a reader that pauses.
     """
 
-    def __init__(self, index):
+    def __init__(self, index, back_end=None):
         self._file = Path(WANTED["cameras"], str(index))
         self._is_open = self._file.exists()
         if self._is_open:
@@ -39,38 +40,44 @@ class Camera:
     def set(self, key, value):
         self._size[key] = value
 
-    def read(self):
-        from fexpr_stream.sources.demo import demo_frame
+    def get(self, key):
+        return 0
 
-        while self._file.with_suffix(".hung").exists():
-            time.sleep(0.1)
+    def grab(self):
+        if self._file.with_suffix(".hung").exists():
+            threading.Event().wait()
         self._is_open = self._is_open and self._file.exists()
         if not self._is_open:
-            return False, None
+            return False
         self._due_s = max(self._due_s + 1 / 30, time.monotonic() - 4 / 30)
         time.sleep(max(0, self._due_s - time.monotonic()))
+        return True
+
+    def retrieve(self):
+        from fexpr_stream.sources.demo import demo_frame
+
         return True, demo_frame(self._due_s, (self._size[3], self._size[4]))
 
     def release(self):
         self._is_open = False
 
 
-if "cameras" in WANTED and ROLE.endswith("capture:run"):
+if "cameras" in WANTED and ROLE.startswith("capture"):
     import cv2
 
     cv2.VideoCapture = Camera
 
-if "decode_s" in WANTED and ROLE.endswith("capture:run"):
+if "decode_s" in WANTED and ROLE.startswith("capture"):
     from fexpr_stream.media import Reader
 
     Reader._decode = slowed(Reader._decode, WANTED["decode_s"])
 
-if "analysis_s" in WANTED and ROLE.endswith("worker:run"):
+if "analysis_s" in WANTED and ROLE.startswith("worker"):
     from fexpr_core import Analyzer
 
     Analyzer.frame = slowed(Analyzer.frame, WANTED["analysis_s"])
 
-if WANTED.get("crash") and ROLE.endswith(WANTED["crash"] + ":run"):
+if WANTED.get("crash") and ROLE.startswith(WANTED["crash"]):
     os._exit(70)
 
 if WANTED.get("no_ipc"):

@@ -21,7 +21,16 @@ if ROLE.startswith("capture"):
         def isOpened(self):
             return True
 
-        def read(self):
+        def set(self, key, value):
+            return False
+
+        def get(self, key):
+            return 0
+
+        def grab(self):
+            return True
+
+        def retrieve(self):
             # A driver has just written the frame when it hands it over.
             time.sleep(1 / 30 - time.monotonic() % (1 / 30))
             return True, next(self._frames).copy()

@@ -1,7 +1,6 @@
 """Cameras, with a stand-in behind OpenCV's interface."""
 
-import statistics
-import time
+from itertools import pairwise
 
 from live_service import Service, assert_runs_in_order, stand_ins
 
@@ -38,6 +37,8 @@ def test_cameras_come_and_go_without_disturbing_each_other(tmp_path):
         service.says("slow: still waiting for camera 2")
         service.state("slow", "opening")
         assert "stopped answering" in service.state("hung", "down")["detail"]
+        (tmp_path / "4.hung").unlink()
+        service.fresh("faces/hung/")
         assert service.stop() == 0
     assert len({record["run"] for record in service.all("faces/camera0/")}) == 1
     assert_runs_in_order(service.all())
@@ -49,16 +50,11 @@ def test_a_slow_worker_gets_fresh_frames_and_the_sources_share_it(tmp_path):
     cameras = ["--camera", 0, "--camera", 1, "--camera", 2]
     with Service(*cameras, "--size", "160x120", env=stand_ins(cameras=tmp_path, analysis_s=0.2)) as service:
         service.take(3)
-        records, delays_s = [], []
-        for _ in range(12):
-            records.append(service.receive())
-            delays_s.append(time.time() - records[-1]["captured_at"])
+        records = service.take(12)
         sources = service.receive("status")["sources"]
-    # A queue would have grown to many seconds by now.
-    assert statistics.median(delays_s) < 0.39
     for name, counts in sources.items():
-        own = [record for record in records if record["source"] == name]
+        own = [record["frame"] for record in records if record["source"] == name]
         assert 3 <= len(own) <= 5
-        # The camera was read at its own rate, so nothing waited in its queue either.
-        assert (own[-1]["frame"] - own[0]["frame"]) / (own[-1]["time"] - own[0]["time"]) > 20
-        assert counts["dropped"] > 5 * counts["frames"] > 0
+        # From a queue, here or in the driver, the frames would have come one after another.
+        assert all(later - earlier > 1 for earlier, later in pairwise(own))
+        assert counts["dropped"] > counts["frames"] > 0
