@@ -1,5 +1,6 @@
 """`fexpr-stream batch`."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -9,7 +10,8 @@ from fexpr_core.limits import DEFAULT_SMOOTHING_S, MAX_SIDE_PX, SMALLEST_MIN_FAC
 from fexpr_stream.cores import n_cores
 from fexpr_stream.errors import BAD_USAGE, UserError, require_extra
 
-from .names import TABLE_SUFFIXES
+from .libraries import loading_libraries
+from .names import TABLE_SUFFIXES, as_text
 from .regions import Region
 from .settings import AnalysisSettings
 
@@ -22,9 +24,7 @@ Examples:
 
 
 @click.command(epilog=_EXAMPLES, short_help="Turn recorded videos and pictures into tables.")
-@click.argument(
-    "paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(exists=True, readable=False, path_type=Path)
-)
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(readable=False, path_type=Path))
 @click.option(
     "--out", required=True, metavar="DIR", type=click.Path(file_okay=False, path_type=Path), help="Where results go."
 )
@@ -90,6 +90,10 @@ def batch(
         settings = AnalysisSettings(fps, min_face, smoothing, tuple(map(Region.parse, regions)))
     except ValueError as error:
         raise UserError(str(error), BAD_USAGE) from None
+    for path in paths:
+        with suppress(OSError):  # that input will fail, and the others finish
+            if not path.exists():
+                raise UserError(f"{as_text(path)} does not exist", BAD_USAGE)
     if scheduler and workers:
         raise UserError("--workers is for this machine; with --scheduler, the cluster decides", BAD_USAGE)
     if scheduler:
@@ -97,14 +101,15 @@ def batch(
     if table == "parquet":
         require_extra("pyarrow", "parquet")
 
-    from fexpr_core import Model  # --help should not wait for the libraries
+    with loading_libraries():
+        from fexpr_core import Model  # --help should not wait for the libraries
 
-    from .run.main import Request, run_batch
+        from .run.main import Request, run_batch
 
-    try:
-        bundle = Model.load(model).data
-    except BundleError as error:
-        raise UserError(str(error), BAD_USAGE) from None
+        try:
+            bundle = Model.load(model).data
+        except BundleError as error:
+            raise UserError(str(error), BAD_USAGE) from None
     context.exit(
         run_batch(Request(paths, out, bundle, settings, table, annotate, report, workers or n_cores(), scheduler))
     )

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from .settings import AnalysisSettings
+from .settings import AnalysisSettings, code_sha256
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class RunConfig:
     annotate: bool
     decode_ahead: bool
     """Whether there is a core to spare for each video."""
+    code_sha256: str = field(default_factory=code_sha256)
 
     @property
     def bundle(self) -> Path:
@@ -32,6 +33,12 @@ class Job:
     name: str
     path: Path
     config: RunConfig
+    sequence: tuple[Path, ...] = ()
+    """Where `path` is a folder, the pictures that are its frames."""
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return self.sequence or (self.path,)
 
     @property
     def stem(self) -> Path:

@@ -1,6 +1,5 @@
 """summary.csv: a row for each file and track in the output folder."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from typing import Any
 
 from . import names
 from .store.receipts import Analysis, LaterFormatError, Receipt, beside, read_receipt
+from .store.results import stems_in
 from .tables.spreadsheet import inert, open_csv
 from .tracks import TrackSummary
 
@@ -43,7 +43,8 @@ class Result:
 
 def collect(out: Path, failures: dict[str, str]) -> list[Result]:
     """Every result under `out`, and those of this run's failures that left no receipt."""
-    results = [_result(stem, out) for stem in _stems(out)]
+    results = [_result(stem, out) for stem in stems_in(out)]
+    results = [result for result in results if not (result.receipt and result.receipt.withdrawn)]
     recorded = {(result.source, result.error) for result in results}
     results += [Result(source, error=cause) for source, cause in failures.items() if (source, cause) not in recorded]
     return sorted(results, key=lambda result: result.source)
@@ -119,13 +120,6 @@ def _track_cells(track: TrackSummary, analysis: Analysis) -> dict[str, Any]:
         **dict(zip(("box_x", "box_y", "box_width", "box_height"), track.box)),
         **{f"share_{label}": round(track.counts.get(label, 0) / n_reliable, 6) for label in labels},
     }
-
-
-def _stems(out: Path) -> Iterator[Path]:
-    for folder, _, files in os.walk(out):
-        for name in files:
-            if name.endswith(names.RECEIPT_SUFFIX) and name != names.RECEIPT_SUFFIX and not name.startswith("._"):
-                yield Path(folder, name.removesuffix(names.RECEIPT_SUFFIX))
 
 
 def _result(stem: Path, out: Path) -> Result:

@@ -30,6 +30,11 @@ class DecodedFrame:
     stored: av.VideoFrame
     orientation: Orientation
 
+    @property
+    def duration(self) -> float:
+        """For how many seconds the file says to show it."""
+        return float(self.stored.duration * (self.stored.time_base or 0))
+
     def grey(self, size: Size | None = None) -> Pixels:
         """Upright grey pixels from 0 to 255, at the display size or at `size` (width, height)."""
         stored = self.stored

@@ -1,19 +1,17 @@
 """Finding the media under the command's arguments, and naming each file."""
 
 import os
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from fexpr_core.imaging.stills import SUFFIXES as STILL_SUFFIXES
 from fexpr_stream.errors import BAD_USAGE, UserError
 
 from .. import names
 from ..store.receipts import LaterFormatError, read_receipt
 
-STILL_EXTENSIONS = frozenset(
-    ".avif .bmp .heic .heif .jfif .jp2 .jpe .jpeg .jpg .pbm .pgm .png .pnm .ppm .tga .tif .tiff .webp".split()  # noqa: SIM905
-)
 VIDEO_EXTENSIONS = frozenset(
     """.264 .265 .3g2 .3gp .apng .asf .avi .dav .divx .dv .f4v .flv .gif .h264 .h265 .hevc .ivf .m2t .m2ts .m2v .m4v
     .mjpeg .mjpg .mkv .mod .mov .mp4 .mpeg .mpg .mts .mxf .nut .ogv .qt .rm .rmvb .tod .ts .vob .webm .wmv .wtv
@@ -26,30 +24,41 @@ _SUFFIXES = (*names.TABLE_SUFFIXES.values(), names.ANNOTATED_VIDEO_SUFFIX, names
 class Inputs:
     files: dict[str, Path] = field(default_factory=dict)
     """By name: the path below the deepest folder that holds every argument."""
+    sequences: dict[str, tuple[Path, ...]] = field(default_factory=dict)
+    """Of each of `files` that is a folder, the pictures that are its frames."""
     passed_over: Counter[str] = field(default_factory=Counter)
     """Files that are not media, by extension."""
+    n_repeats: int = 0
+    """Files and folders that were met again, by way of a link."""
     unreadable: dict[str, str] = field(default_factory=dict)
     """The cause, for each folder that could not be listed."""
 
 
-def find_inputs(arguments: Sequence[Path], out: Path) -> Inputs:
-    """A file that is named is always tried; in a folder, the extension decides. Batch's own outputs are left out."""
+def find_inputs(arguments: Sequence[Path], out: Path, as_sequences: bool = False) -> Inputs:
+    """A file that is named is always tried; in a folder, the extension decides. Batch's own outputs are left out.
+
+    With `as_sequences`, the pictures of each folder are one input.
+    """
     paths = [absolute(argument) for argument in arguments]
     try:
-        root = Path(os.path.commonpath([path if path.is_dir() else path.parent for path in paths]))
+        root = Path(os.path.commonpath([path if os.path.isdir(path) else path.parent for path in paths]))  # noqa: PTH112
     except ValueError:
         raise UserError("the inputs are on different drives; give each its own run and --out", BAD_USAGE) from None
-    inputs, passed_over = Inputs(), {}
-    for path in paths:
-        for file in _walk(path, inputs) if path.is_dir() else [path]:
-            if _is_output(file, out):
-                continue
-            extension = "hidden" if file.name.startswith(".") else file.suffix.lower()
-            if file is path or extension in VIDEO_EXTENSIONS or extension in STILL_EXTENSIONS:
-                inputs.files[file.relative_to(root).as_posix()] = file
-            else:
-                passed_over[file] = extension or "no extension"
-    inputs.passed_over.update(passed_over.values())
+    inputs, named, files, pictures = Inputs(), set(paths), [], defaultdict(list)
+    for file in sorted(_walk(paths, inputs), key=lambda file: names.natural_key(str(file))):
+        extension = "hidden" if file.name.startswith(".") else file.suffix.lower()
+        if _is_output(file, out):
+            continue
+        if as_sequences and extension in STILL_SUFFIXES:
+            pictures[file.parent].append(file)
+        elif file in named or extension in VIDEO_EXTENSIONS or extension in STILL_SUFFIXES:
+            files.append(file)
+        else:
+            inputs.passed_over[extension or "no extension"] += 1
+    if root in pictures:
+        root = root.parent  # a sequence is named after its folder
+    inputs.files = {path.relative_to(root).as_posix(): path for path in [*_each_once(files, inputs), *pictures]}
+    inputs.sequences = {folder.relative_to(root).as_posix(): tuple(frames) for folder, frames in pictures.items()}
     return inputs
 
 
@@ -58,23 +67,51 @@ def absolute(path: Path) -> Path:
     return path.resolve() if ".." in path.parts else path.absolute()
 
 
-def _walk(top: Path, inputs: Inputs) -> Iterator[Path]:
-    def note(error: OSError) -> None:
-        inputs.unreadable[names.as_text(error.filename)] = str(error.strerror).lower()
-
-    for folder, subfolders, files in os.walk(top, onerror=note, followlinks=True):
-        here = Path(folder)
-        real = here.resolve()
-        if here != top and any(real == parent.resolve() for parent in here.parents):
-            subfolders.clear()  # a link back to a folder above
+def _walk(paths: Sequence[Path], inputs: Inputs) -> set[Path]:
+    """Every file that is given or in a folder. A folder is listed once, under its own name rather than a link's."""
+    files = {path for path in paths if not os.path.isdir(path)}  # noqa: PTH112
+    folders, links = deque(path for path in paths if path not in files), deque[Path]()
+    listed: dict[str, Path] = {}
+    while folders or links:
+        folder = (folders or links).popleft()
+        if (real := os.path.realpath(folder)) in listed:
+            inputs.n_repeats += listed[real] != folder
             continue
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-        yield from (here / name for name in sorted(files))
+        listed[real] = folder
+        try:
+            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+        except OSError as error:
+            inputs.unreadable[names.as_text(folder)] = str(error.strerror).lower()
+            continue
+        for entry in entries:
+            if not _is_folder(entry):
+                files.add(folder / entry.name)
+            elif not entry.name.startswith("."):
+                (links if entry.is_symlink() else folders).append(folder / entry.name)
+    return files
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:
+        return False
+
+
+def _each_once(files: list[Path], inputs: Inputs) -> list[Path]:
+    """Of the names of one file, its own, or else the first."""
+    by_target: dict[str, Path] = {}
+    for file in sorted(files, key=os.path.islink):
+        by_target.setdefault(os.path.realpath(file), file)
+    inputs.n_repeats += len(files) - len(by_target)
+    return list(by_target.values())
 
 
 def _is_output(file: Path, out: Path) -> bool:
-    if file.name in (names.SUMMARY, names.REPORT):
-        return file.parent.resolve() == out.resolve()
+    if file.name in names.OVERVIEWS:
+        return os.path.realpath(file.parent) == os.path.realpath(out)
+    if file.suffix == ".svg":
+        return os.path.realpath(file.parent) == os.path.realpath(out / names.FIGURES)
     suffix = next((suffix for suffix in _SUFFIXES if file.name.endswith(suffix) and file.name != suffix), None)
     if suffix is None:
         return file.name.endswith(names.RECEIPT_SUFFIX)

@@ -9,16 +9,17 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
+from fexpr_core.files import move_into_place
 from fexpr_stream.errors import BAD_USAGE, FAILED, UserError
 
 from .. import names, report, summary
 from ..jobs import Job, Outcome, Progress, RunConfig
 from ..settings import AnalysisSettings
-from ..store.results import draft_in, explain, move, work_folder
+from ..store.results import clear_deleted_failures, draft_in, explain, work_folder
 from .cluster import run_on_cluster
 from .inputs import VIDEO_EXTENSIONS, Inputs, absolute, find_inputs
 from .pool import run_locally
-from .progress import ProgressBars, say
+from .progress import ProgressBars, say, show_path
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Request:
 def run_batch(request: Request) -> int:
     """Returns the exit status."""
     started_at = time.monotonic()
-    inputs = find_inputs(request.paths, request.out)
+    inputs = find_inputs(request.paths, request.out, as_sequences=request.settings.sequence_fps is not None)
     failures = dict(inputs.unreadable)
     for folder, cause in failures.items():
         say(f"failed: {folder}: {cause}")
@@ -50,6 +51,7 @@ def run_batch(request: Request) -> int:
         with work_folder(absolute(request.out)) as work:
             outcomes = _run_jobs(request, inputs, work)
             failures |= {names.as_text(o.name): o.messages[0] for o in outcomes if o.status == "failed"}
+            clear_deleted_failures(request.out, [absolute(path) for path in request.paths])
             _write_overviews(request, failures, work)
     except OSError as error:
         raise UserError(explain(error, request.out)[0]) from None
@@ -78,6 +80,7 @@ def _refuse_foreign(path: Path, mark: str) -> None:
 
 def _run_jobs(request: Request, inputs: Inputs, work: Path) -> list[Outcome]:
     n_videos = sum(path.suffix.lower() in VIDEO_EXTENSIONS for path in inputs.files.values())
+    n_videos += len(inputs.sequences)
     config = RunConfig(
         out=absolute(request.out),
         work=work,
@@ -89,9 +92,10 @@ def _run_jobs(request: Request, inputs: Inputs, work: Path) -> list[Outcome]:
         decode_ahead=not request.scheduler and n_videos < request.n_workers,
     )
     config.bundle.write_bytes(request.bundle)  # one bundle serves the run, even if the trainer replaces its file
-    sizes = {name: path.stat().st_size if path.is_file() else 0 for name, path in inputs.files.items()}
+    jobs = [Job(name, path, config, inputs.sequences.get(name, ())) for name, path in inputs.files.items()]
+    sizes = {job.name: sum(map(_size, job.files)) for job in jobs}
     # The largest go first, so that the run does not end with one core on one long file.
-    jobs = [Job(name, inputs.files[name], config) for name in sorted(sizes, key=lambda name: -sizes[name])]
+    jobs.sort(key=lambda job: -sizes[job.name])
     feed: Generator[Progress | Outcome, None, None]
     feed = run_on_cluster(jobs, request.scheduler) if request.scheduler else run_locally(jobs, request.n_workers)
 
@@ -117,14 +121,22 @@ def _write_overviews(request: Request, failures: dict[str, str], work: Path) -> 
     for name, write in writers.items():
         draft = draft_in(work)
         write(results, draft)
-        move(draft, request.out / name)
-        print(names.as_text(request.out / name))
+        move_into_place(draft, request.out / name)
+        show_path(request.out / name)
     for caution in summary.cautions(results, request.out):
         say(f"warning: {caution}")
 
 
+def _size(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except OSError:  # its job will say why
+        return 0
+
+
 def _passed_over(inputs: Inputs) -> str:
-    if not inputs.passed_over:
-        return ""
-    kinds = ", ".join(f"{n} {names.as_text(extension)}" for extension, n in inputs.passed_over.most_common(4))
-    return f", {inputs.passed_over.total()} passed over as not media ({kinds}{', ...' * (len(inputs.passed_over) > 4)})"
+    said = f", {inputs.n_repeats} passed over as links to other inputs" if inputs.n_repeats else ""
+    if counts := inputs.passed_over:
+        kinds = ", ".join(f"{n} {names.as_text(extension)}" for extension, n in counts.most_common(4))
+        said += f", {counts.total()} passed over as not media ({kinds}{', ...' * (len(counts) > 4)})"
+    return said

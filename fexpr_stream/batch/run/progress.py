@@ -1,11 +1,14 @@
 """Progress on standard error: bars in a terminal, and an occasional line in a log."""
 
+import os
 import sys
 import time
+from pathlib import Path
 
 from tqdm import tqdm
 
 from ..jobs import Outcome, Progress
+from ..names import as_text
 
 _LOG_EVERY_S = 30
 _MAX_FILE_BARS = 8
@@ -15,6 +18,14 @@ _FORMAT = "{desc} {percentage:3.0f}%|{bar}| {remaining} left{postfix}"
 def say(line: str) -> None:
     """Print a line above the bars."""
     tqdm.write(_printable(line), sys.stderr)
+
+
+def show_path(path: Path) -> None:
+    """Name an output on standard output. A reader that has gone is no failure of the run."""
+    try:
+        print(as_text(path), flush=True)
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's own flush at exit would fail
 
 
 def _printable(text: str) -> str:

@@ -24,19 +24,18 @@ _PROGRESS_EVERY_S = 0.25
 
 def process(job: Job, report: Callable[[Progress], None] = lambda _: None) -> Outcome:
     """Bring one file's outputs up to date. Every failure comes back as an outcome."""
-    stored = None
+    stored, progress = None, _Progress(job.name, report)
     drafts: dict[str, Path] = {}
     try:
         model = _load_model(job.config.bundle)
         stored = StoredResult(job)
-        if not job.path.is_file():
-            raise MediaError("not a regular file" if job.path.exists() else "no such file, or a broken link")
-        stored.identify()
+        stored.identify(progress.note)
+        stored.check_names()
         if stored.is_up_to_date():
             stored.follow_input()
             return Outcome(job.name, "skipped")
-        analysis = _analyse(job, model, drafts, report)
-        if stamp_of(job.path.stat()) != stored.input.stamp:
+        analysis = _analyse(job, model, drafts, progress)
+        if stamp_of(job.files) != stored.input.stamp:
             raise MediaError("it changed while it was being read; run again when it is complete")
         stored.publish(analysis, drafts)
         return Outcome(job.name, "done", analysis.warnings, analysis.n_frames)
@@ -62,6 +61,19 @@ def process(job: Job, report: Callable[[Progress], None] = lambda _: None) -> Ou
     return Outcome(job.name, "failed", [cause])
 
 
+class _Progress:
+    """Reports a few times a second, which also shows that the process is not stuck."""
+
+    def __init__(self, name: str, report: Callable[[Progress], None]) -> None:
+        self._name, self._report = name, report
+        self._due_s = time.monotonic() + _PROGRESS_EVERY_S
+
+    def note(self, share: float = 0.0, n_frames: int = 0) -> None:
+        if time.monotonic() >= self._due_s:
+            self._report(Progress(self._name, share, n_frames))
+            self._due_s = time.monotonic() + _PROGRESS_EVERY_S
+
+
 @lru_cache(maxsize=1)
 def _load_model(bundle: Path) -> Model:
     if not bundle.exists():
@@ -69,7 +81,7 @@ def _load_model(bundle: Path) -> Model:
     return Model.load(bundle)
 
 
-def _analyse(job: Job, model: Model, drafts: dict[str, Path], report: Callable[[Progress], None]) -> Analysis:
+def _analyse(job: Job, model: Model, drafts: dict[str, Path], progress: _Progress) -> Analysis:
     """Write the outputs into the work folder, and list them in `drafts` by suffix."""
     config, source, tracks = job.config, names.as_text(job.name), Tracks()
 
@@ -79,13 +91,13 @@ def _analyse(job: Job, model: Model, drafts: dict[str, Path], report: Callable[[
     with Reader(job.path) as reader, ExitStack() as stack:
         regions = [region.name for region in config.settings.regions]
         path = draft(names.TABLE_SUFFIXES[config.table])
-        table = open_table(config.table, path, model.labels, bool(regions), [source, model.id, *regions])
+        table = open_table(config.table, path, source, model, regions)
         stack.callback(table.close)
         annotated = (
             stack.enter_context(open_annotated(reader, job.path, model.labels, draft)) if config.annotate else None
         )
         frames = stack.enter_context(closing(analyse(reader, source, model, config.settings, config.decode_ahead)))
-        n_frames, size, report_at = 0, (0, 0), time.monotonic() + _PROGRESS_EVERY_S
+        n_frames, size = 0, (0, 0)
         for n_frames, (frame, record) in enumerate(frames, 1):
             if n_frames == 1:
                 size = (frame.width, frame.height)
@@ -94,19 +106,19 @@ def _analyse(job: Job, model: Model, drafts: dict[str, Path], report: Callable[[
                 tracks.add(record)
             if annotated is not None:
                 annotated.write(frame, record)
-            if time.monotonic() >= report_at:
-                report(Progress(job.name, reader.progress, n_frames))
-                report_at = time.monotonic() + _PROGRESS_EVERY_S
+            progress.note(reader.progress, n_frames)
     return Analysis(
         model=model.id,
         model_sha256=config.model_sha256,
         labels=model.labels,
+        signals=model.signals,
         settings=config.settings,
         created=reader.created,
         is_still=reader.is_still,
         width=size[0],
         height=size[1],
         last_time=round(frame.time, 6),
+        duration=None if reader.is_still else round(frame.time + frame.duration, 6),
         n_frames=n_frames,
         n_analysed=tracks.n_records,
         n_lost=reader.n_lost,

@@ -5,18 +5,21 @@ and one that is missing or incomplete shows as such.
 """
 
 import hashlib
-import os
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
 import msgspec
 
+from fexpr_core.face import Signal
+
 from ..names import RECEIPT_SUFFIX, as_text
 from ..settings import AnalysisSettings
 from ..tracks import TrackSummary
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 lacks fields that have a default here, and is read as it is."""
 
 
 class LaterFormatError(Exception):
@@ -31,12 +34,15 @@ class Input(msgspec.Struct):
     """While this is unchanged, the file has not been touched and need not be hashed again."""
 
     @classmethod
-    def of(cls, path: Path, known: Self | None) -> Self:
-        status = path.stat()
-        stamp = stamp_of(status)
-        sha256 = known.sha256 if known and (known.path, known.stamp) == (as_text(path), stamp) else sha256_of(path)
-        modified = datetime.fromtimestamp(status.st_mtime, UTC).isoformat(timespec="seconds")
-        return cls(as_text(path), sha256, modified, stamp)
+    def of(cls, path: Path, files: Sequence[Path], known: Self | None, pulse: Callable[[], None]) -> Self:
+        """`files` are the path itself, or a sequence's pictures. `pulse` is called now and then during a long hash."""
+        stamp = stamp_of(files)
+        if known and (known.path, known.stamp) == (as_text(path), stamp):
+            sha256 = known.sha256
+        else:
+            sha256 = _joined([sha256_of(file, pulse) for file in files])
+        modified_s = max(file.stat().st_mtime for file in files)
+        return cls(as_text(path), sha256, datetime.fromtimestamp(modified_s, UTC).isoformat(timespec="seconds"), stamp)
 
 
 class Output(msgspec.Struct):
@@ -64,11 +70,15 @@ class Analysis(msgspec.Struct):
     n_lost: int
     warnings: list[str]
     tracks: list[TrackSummary]
+    signals: tuple[Signal, ...] = ()
+    duration: float | None = None
+    """When a video's last frame stops being shown."""
 
 
 class Receipt(msgspec.Struct, kw_only=True):
     format: int = FORMAT
     version: str
+    code_sha256: str | None = None
     input: Input
     error: str | None = None
     outputs: dict[str, Output] = {}
@@ -76,6 +86,8 @@ class Receipt(msgspec.Struct, kw_only=True):
     outdated: list[str] = []
     """The suffixes of outputs that are left from an earlier input, model or settings."""
     analysis: Analysis | None = None
+    withdrawn: bool = False
+    """Whether the input failed and was then deleted. The receipt stays only as the owner of outdated outputs."""
 
     def suffixes(self) -> list[str]:
         """Of every output that batch wrote, and may therefore replace."""
@@ -111,10 +123,20 @@ def beside(stem: Path, suffix: str) -> Path:
     return stem.with_name(stem.name + suffix)
 
 
-def stamp_of(status: os.stat_result) -> str:
-    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
+def stamp_of(files: Sequence[Path]) -> str:
+    statuses = (file.stat() for file in files)
+    return _joined([f"{s.st_size}:{s.st_mtime_ns}:{s.st_ctime_ns}:{s.st_ino}" for s in statuses])
 
 
-def sha256_of(path: Path) -> str:
+def sha256_of(path: Path, pulse: Callable[[], None] = lambda: None) -> str:
+    digest = hashlib.sha256()
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        while block := file.read(2**18):
+            digest.update(block)
+            pulse()
+    return digest.hexdigest()
+
+
+def _joined(marks: list[str]) -> str:
+    """The mark of one file, or one that stands for those of several."""
+    return marks[0] if len(marks) == 1 else hashlib.sha256(" ".join(marks).encode()).hexdigest()

@@ -4,12 +4,14 @@ import errno
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
+from fexpr_core.files import move_into_place, write_atomically
 from fexpr_stream.errors import UserError
 
 from .. import names
@@ -51,6 +53,8 @@ def explain(error: OSError, out: Path) -> tuple[str, bool]:
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
         return f"the disk that holds {out} is full. Finished files are kept: free some space and run again", True
     cause = str(error.strerror or error).lower()
+    if os.name == "nt" and isinstance(error, PermissionError):
+        cause += ", or open in another program"
     return f"{cause}: {names.as_text(error.filename)}" if isinstance(error.filename, str) else cause, False
 
 
@@ -59,25 +63,43 @@ class StoredResult:
 
     def __init__(self, job: Job) -> None:
         self._job, self._stem = job, job.stem
-        if job.name.lower() + names.TABLE_SUFFIXES["csv"] == names.SUMMARY:
-            raise RefusedError(f"its table would be {names.SUMMARY}; give the file an extension")
+        if (table := job.name.lower() + names.TABLE_SUFFIXES["csv"]) in names.OVERVIEWS:
+            raise RefusedError(f"its table would be {table}; give it another name")
         try:
             self._receipt = read_receipt(self._stem)
         except LaterFormatError as error:
             raise RefusedError(str(error)) from None
         self.input = Input(names.as_text(job.path))
 
-    def identify(self) -> None:
+    def identify(self, pulse: Callable[[], None] = lambda: None) -> None:
         """Hash the input, and refuse if the outputs here belong to a different file."""
-        self.input = Input.of(self._job.path, self._receipt.input if self._receipt else None)
+        for file in self._job.files:
+            if not file.is_file():  # reading a pipe or a device might never end
+                cause = "not a regular file" if file.exists() else "no such file, or a broken link"
+                raise RefusedError(f"{file.name}: {cause}" if self._job.sequence else cause)
+        self.input = Input.of(self._job.path, self._job.files, self._receipt.input if self._receipt else None, pulse)
         if owner := self._other_owner():
             raise RefusedError(
                 f"{names.as_text(self._stem)} has results from another file, {owner}. "
                 "Choose another --out, or give both folders in one run"
             )
 
+    def check_names(self) -> None:
+        """Refuse, before any work, an input whose outputs' names the file system would not take."""
+        config = self._job.config
+        longest = names.ANNOTATED_VIDEO_SUFFIX if config.annotate else names.RECEIPT_SUFFIX
+        try:
+            (probe := config.work / (self._stem.name + longest)).touch()
+        except OSError as error:
+            if error.errno in (errno.ENAMETOOLONG, errno.EINVAL):
+                raise RefusedError(
+                    f"the output's disk does not take its name with {longest} added; shorten it"
+                ) from None
+            raise
+        probe.unlink(missing_ok=True)
+
     def is_up_to_date(self) -> bool:
-        """Whether all that the run asks for is here, intact, from the same content, model and settings."""
+        """Whether all that the run asks for is here, intact, from the same content, model, settings and release."""
         receipt, config = self._current(), self._job.config
         if receipt is None or receipt.analysis is None:
             return False
@@ -107,20 +129,23 @@ class StoredResult:
         if current := self._current():
             outputs = {suffix: kept for suffix, kept in current.outputs.items() if suffix in owned} | outputs
         outdated = [suffix for suffix in owned if suffix not in outputs]
-        version = self._job.config.version
-        receipt = Receipt(version=version, input=self.input, outputs=outputs, outdated=outdated, analysis=analysis)
+        receipt = self._new_receipt(outputs=outputs, outdated=outdated, analysis=analysis)
         # A picture is analysed faster than a disk syncs, and its hashes still show what a power cut took.
         sync = not analysis.is_still
         self._write(receipt, sync)
         for suffix, draft in drafts.items():
-            move(draft, beside(self._stem, suffix), sync)
+            move_into_place(draft, beside(self._stem, suffix), sync=sync)
 
     def record_failure(self, cause: str) -> None:
         """Leave a receipt for the summary, unless the one here is, or may be, still true."""
         unread = self.input.sha256 is None and self._owned()
         if unread or self._other_owner() or self._current():
             return
-        self._write(Receipt(version=self._job.config.version, input=self.input, error=cause, outdated=self._owned()))
+        self._write(self._new_receipt(error=cause, outdated=self._owned()))
+
+    def _new_receipt(self, **fields: Any) -> Receipt:
+        config = self._job.config
+        return Receipt(version=config.version, code_sha256=config.code_sha256, input=self.input, **fields)
 
     def _other_owner(self) -> str | None:
         if self._receipt is None or not self._owned():
@@ -133,12 +158,13 @@ class StoredResult:
         receipt, config = self._receipt, self._job.config
         if receipt is None or receipt.analysis is None:
             return None
+        if (receipt.version, receipt.code_sha256) != (config.version, config.code_sha256):
+            return None
         made_from = (receipt.input.sha256, receipt.analysis.model_sha256, receipt.analysis.settings)
         return receipt if made_from == (self.input.sha256, config.model_sha256, config.settings) else None
 
     def _owned(self) -> list[str]:
-        suffixes = self._receipt.suffixes() if self._receipt else []
-        return [suffix for suffix in suffixes if beside(self._stem, suffix).exists()]
+        return _owned(self._stem, self._receipt) if self._receipt else []
 
     def _holds(self, suffix: str, output: Output) -> bool:
         path = beside(self._stem, suffix)
@@ -148,23 +174,50 @@ class StoredResult:
         draft = draft_in(self._job.config.work)
         draft.write_bytes(receipt.encode())
         self._stem.parent.mkdir(parents=True, exist_ok=True)
-        move(draft, beside(self._stem, names.RECEIPT_SUFFIX), sync)
+        move_into_place(draft, beside(self._stem, names.RECEIPT_SUFFIX), sync=sync)
+        self._receipt = receipt
+
+
+def stems_in(out: Path) -> Iterator[Path]:
+    """For each receipt in the folder, the path with which its outputs' names begin."""
+    for folder, _, files in os.walk(out):
+        for name in files:
+            if name.endswith(names.RECEIPT_SUFFIX) and name != names.RECEIPT_SUFFIX and not name.startswith("._"):
+                yield Path(folder, name.removesuffix(names.RECEIPT_SUFFIX))
+
+
+def clear_deleted_failures(out: Path, arguments: Sequence[Path]) -> None:
+    """Forget each failure whose input is gone. One on a disk that is only out of reach is kept."""
+    for stem in stems_in(out):
+        with suppress(OSError, LaterFormatError):
+            receipt = read_receipt(stem)
+            if not receipt or not receipt.error or not _is_deleted(Path(receipt.input.path), arguments):
+                continue
+            if _owned(stem, receipt):
+                receipt.withdrawn = True
+                write_atomically(beside(stem, names.RECEIPT_SUFFIX), receipt.encode())
+            else:
+                beside(stem, names.RECEIPT_SUFFIX).unlink()
 
 
 def record_crash(job: Job, cause: str) -> Outcome:
-    """Leave the receipt that a dead process could not. The run reports the failure whether or not this works."""
+    """Leave the receipt that a dead process could not, without reading the input, which may be what stopped it."""
     with suppress(OSError, RefusedError):
-        stored = StoredResult(job)
-        stored.identify()
-        stored.record_failure(cause)
+        StoredResult(job).record_failure(cause)
     return Outcome(job.name, "failed", [cause])
 
 
-def move(draft: Path, path: Path, sync: bool = True) -> None:
-    if sync:
-        with draft.open("r+b") as file:
-            os.fsync(file.fileno())
-    draft.replace(path)
+def _owned(stem: Path, receipt: Receipt) -> list[str]:
+    return [suffix for suffix in receipt.suffixes() if os.path.lexists(beside(stem, suffix))]
+
+
+def _is_deleted(path: Path, arguments: Sequence[Path]) -> bool:
+    """Whether a folder that can be read, the file's own or one of this run's, no longer holds it."""
+    try:
+        path.lstat()
+    except FileNotFoundError:
+        return path.parent.is_dir() or any(folder in path.parents for folder in arguments)
+    return False
 
 
 def _same_file(one: str, other: str) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
 
+from fexpr_core import Model
 from fexpr_stream.errors import require_extra
 from fexpr_stream.protocol.records import Record, to_json
 
@@ -18,13 +19,14 @@ class Table(Protocol):
     def close(self) -> None: ...
 
 
-def open_table(kind: str, path: Path, labels: Sequence[str], with_region: bool, texts: Sequence[str]) -> Table:
-    """`texts` are the names, other than labels, that the rows will hold."""
+def open_table(kind: str, path: Path, source: str, model: Model, regions: Sequence[str]) -> Table:
     if kind == "jsonl":
         return JsonlTable(path)
+    signals = [signal.name for signal in model.signals]
     if kind == "parquet":
-        return ParquetTable(path, Layout(labels, with_region))
-    return CsvTable(path, Layout(labels, with_region, inert), [*labels, *texts])
+        return ParquetTable(path, Layout(model.labels, signals, bool(regions)))
+    texts = [source, model.id, *model.labels, *signals, *regions]
+    return CsvTable(path, Layout(model.labels, signals, bool(regions), inert), texts)
 
 
 class CsvTable:

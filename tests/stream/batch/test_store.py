@@ -138,7 +138,7 @@ def test_formats_add_up_until_the_settings_change(done, out):
 
 
 def test_results_of_a_later_release_are_left_alone(done, out):
-    (out / "s.bmp.fexpr.json").write_text('{"format": 2}')
+    (out / "s.bmp.fexpr.json").write_text('{"format": 3}')
     before = contents(out)
     assert "later release" in run_file(done, out).messages[0]
     assert "later release" in collect(out, {})[0].error
