@@ -14,7 +14,7 @@ _USUAL_FPS = 30
 class Device:
     """Any call may hang in the driver."""
 
-    def __init__(self, camera: int | str, size: Size | None, fps: float | None) -> None:
+    def __init__(self, camera: int | str, size: Size | None, fps: float | None, *, as_jpeg: bool) -> None:
         self._cv2 = cv2 = opencv()
         self._size = size
         self._gives_jpeg = False
@@ -22,7 +22,7 @@ class Device:
         self._capture = cv2.VideoCapture(camera, cv2.CAP_DSHOW) if sys.platform == "win32" else cv2.VideoCapture(camera)
         self.is_open: bool = self._capture.isOpened()
         if self.is_open:
-            self._choose_mode(max(fps or 0, _USUAL_FPS))
+            self._choose_mode(max(fps or 0, _USUAL_FPS), as_jpeg)
 
     def read(self) -> Picture | None:
         """The next picture, or None if none came. Raises ValueError for a frame that came damaged."""
@@ -40,12 +40,12 @@ class Device:
     def close(self) -> None:
         self._capture.release()
 
-    def _choose_mode(self, fps: float) -> None:
+    def _choose_mode(self, fps: float, as_jpeg: bool) -> None:
         """Over USB 2, large sizes reach their full rate only as Motion JPEG."""
         cv2, capture = self._cv2, self._capture
         jpeg = cv2.VideoWriter.fourcc(*"MJPG")
         size = [*zip((cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT), self._size or ())]
-        codec, rate = [(cv2.CAP_PROP_FOURCC, jpeg)], [(cv2.CAP_PROP_FPS, fps)]
+        codec, rate = [(cv2.CAP_PROP_FOURCC, jpeg)] if as_jpeg else [], [(cv2.CAP_PROP_FPS, fps)]
         higher_rate = rate if fps > _USUAL_FPS else []
         requests = {
             "win32": higher_rate + size + codec,  # Any later request makes DirectShow forget the codec.

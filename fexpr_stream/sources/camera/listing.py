@@ -9,7 +9,7 @@ from typing import Literal
 from ..frames import opencv
 
 PI_COMMAND = "rpicam-vid -t 0 -n --width 640 --height 480 --codec mjpeg --flush -o - | fexpr-stream --source -"
-_PI_ADVICE = f"A Raspberry Pi's camera module is read like this: {PI_COMMAND}"
+_PI_ADVICE = f"A Raspberry Pi's camera module is read with `{PI_COMMAND}`"
 _GROUP_ADVICE = "This user may not open video devices: join the group `video`, and log in again."
 
 # From linux/videodev2.h.

@@ -4,7 +4,7 @@ import contextlib
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from queue import Empty, SimpleQueue
 
 from ..frames import Picture, Size, SourceError, SourceFrame
@@ -17,6 +17,7 @@ WARM_UP_S = 5.0
 """For the first frame. Each try that runs out of it adds as much again, up to OPEN_S."""
 SILENCE_S = 3.0
 MAX_HUNG_READERS = 4
+_JPEG_TRIES = 20
 _TICK_S = 0.25
 
 _n_slow_starts: Counter[int | str] = Counter()
@@ -39,10 +40,10 @@ def camera_frames(camera: int | str, size: Size | None, fps: float | None = None
         patience_s = min(WARM_UP_S * (1 + _n_slow_starts[camera]), OPEN_S)
         last_number = None
         while reader.wait(patience_s):
-            number, time_s, picture = reader.newest
-            if number != last_number:
+            if (newest := reader.newest) and newest[0] != last_number:
+                number, time_s, picture = newest
                 yield SourceFrame(picture, time_s, n_missed=0 if last_number is None else number - last_number - 1)
-            last_number, patience_s = number, SILENCE_S
+                last_number, patience_s = number, SILENCE_S
         if reader.n_damaged_in_a_row > 1:
             raise SourceError(f"camera {camera} gives only damaged frames. Try another --size, cable or USB port.")
         if last_number is None:
@@ -56,13 +57,12 @@ def camera_frames(camera: int | str, size: Size | None, fps: float | None = None
 class _Reader(threading.Thread):
     """Reads without pause and keeps the newest frame, because the driver queues frames for a reader that waits."""
 
-    newest: tuple[int, float, Picture]
-    """The number of the newest good frame among all that came, and its time."""
-
     def __init__(self, camera: int | str, size: Size | None, fps: float | None) -> None:
         super().__init__(daemon=True)
         self.camera, self._size, self._fps = camera, size, fps
         self.is_open = False
+        self.newest: tuple[int, float, Picture] | None = None
+        """The newest good frame: its number among all that came, its time and its picture."""
         self.n_damaged_in_a_row = 0
         self._news: SimpleQueue[BaseException | None] = SimpleQueue()
         self._stopping = threading.Event()
@@ -83,18 +83,24 @@ class _Reader(threading.Thread):
 
     def run(self) -> None:
         try:
-            with contextlib.closing(Device(self.camera, self._size, self._fps)) as device:
-                self.is_open = device.is_open
-                self._news.put(None)
-                if device.is_open:
-                    self._read(device)
+            self._open_and_read(as_jpeg=True)
+            if self.is_open and not self._stopping.is_set():
+                self._open_and_read(as_jpeg=False)
         except BaseException as error:
             self._news.put(error)
 
-    def _read(self, device: Device) -> None:
+    def _open_and_read(self, *, as_jpeg: bool) -> None:
+        """Gives up on Motion JPEG if it never decodes, since the camera's raw frames may."""
+        with contextlib.closing(Device(self.camera, self._size, self._fps, as_jpeg=as_jpeg)) as device:
+            self.is_open = device.is_open
+            self._news.put(None)
+            if device.is_open:
+                self._read(device, lambda: as_jpeg and not self.newest and self.n_damaged_in_a_row >= _JPEG_TRIES)
+
+    def _read(self, device: Device, is_hopeless: Callable[[], bool]) -> None:
         # Before Python 3.13, Windows' monotonic clock ticks at half a frame.
         number, opened_s = 0, time.perf_counter()
-        while not self._stopping.is_set():
+        while not (self._stopping.is_set() or is_hopeless()):
             try:
                 picture = device.read()
             except ValueError:

@@ -135,6 +135,13 @@ def test_a_bad_buffer_costs_one_frame(plug, bad):
     assert first.picture.grey().mean() > 100 > second.picture.grey().mean()
 
 
+def test_a_camera_whose_jpeg_never_decodes_gives_raw_frames(plug):
+    openings = iter([V4l2(itertools.repeat(b"junk")), raw := V4l2([jpeg()])])
+    with contextlib.closing(camera_frames(plug(lambda _: next(openings)), None)) as frames:
+        assert next(frames).picture.width == 64
+    assert raw.codec == YUYV
+
+
 def test_a_large_padded_jpeg_is_read_in_silence_at_the_wanted_size(plug, capfd):
     padded = jpeg((1920, 1080))[:-2] + b"\1" * 40 + b"\xff\xd9"
     with contextlib.closing(camera_frames(plug(V4l2([padded])), (640, 480))) as frames:
@@ -149,7 +156,7 @@ def test_a_large_padded_jpeg_is_read_in_silence_at_the_wanted_size(plug, capfd):
     ("platform", "camera", "advice"),
     [
         ("win32", DirectShow(), "no frames. Another program"),
-        ("linux", V4l2(), "no frames.* rpicam-vid"),
+        ("linux", V4l2(), "no frames.*rpicam-vid"),
         ("linux", V4l2(itertools.repeat(b"junk")), "only damaged frames"),
     ],
 )
