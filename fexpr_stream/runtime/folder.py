@@ -64,7 +64,7 @@ def meeting_point(name: str) -> str:
         raise UserError("there can be no socket file here: give each role tcp:// addresses and --keys", BAD_USAGE)
     with contextlib.suppress(FileExistsError):
         folder.mkdir(0o700)
-    if not _is_private(folder):
+    if not is_private(folder):
         raise UserError(f"{folder} is not private to this user; remove it, or set TMPDIR")
     return f"ipc://{folder / name}"
 
@@ -74,7 +74,7 @@ def running_services() -> list[Notice]:
     notices = []
     for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
         with contextlib.suppress(OSError, msgspec.DecodeError):
-            if _is_private(folder):
+            if is_private(folder):
                 notices.append(msgspec.json.decode((folder / _NOTICE).read_bytes(), type=Notice))
     return [notice for notice in notices if is_listening(notice.inbox.address)]
 
@@ -85,7 +85,7 @@ def _can_hold_socket(path: Path) -> bool:
     return zmq.has("ipc") and same_bytes and len(os.fsencode(path)) <= _MAX_SOCKET_PATH_BYTES
 
 
-def _is_private(folder: Path) -> bool:
+def is_private(folder: Path) -> bool:
     status = folder.lstat()
     if not hasattr(os, "getuid"):
         return True  # Windows gives each user a temporary folder of their own.
