@@ -8,10 +8,10 @@ from typing import Any
 
 from .bundle import Contents, unpack
 from .errors import BundleError, require
-from .expressions import ExpressionReader
 from .face import Signal
-from .face_net import FaceNet
 from .limits import MAX_BUNDLE_BYTES
+from .nets.face_net import FaceNet
+from .nets.reader import Reader
 
 SHIPPED = Path(__file__).with_name("bundles")
 
@@ -28,7 +28,7 @@ class Model:
     """The bundle's file."""
     contents: Contents = field(repr=False)
     face_net: FaceNet | None = field(repr=False)
-    expressions: ExpressionReader = field(repr=False)
+    reader: Reader = field(repr=False)
 
     @staticmethod
     def locate(name_or_path: str | os.PathLike[str]) -> Path:
@@ -57,11 +57,11 @@ class Model:
         return cls(
             id=f"{contents.name}@{hashlib.sha256(data).hexdigest()[:8]}",
             labels=contents.labels,
-            signals=(),
+            signals=contents.signals,
             data=data,
             contents=contents,
             face_net=face_net,
-            expressions=ExpressionReader(contents.cascade, contents.framing, contents.expression, contents.leaf_weight),
+            reader=Reader(contents.cascade, contents.framing, contents.reading, contents.signals, contents.leaf_weight),
         )
 
     def __reduce__(self) -> tuple[Any, ...]:

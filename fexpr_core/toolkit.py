@@ -4,19 +4,32 @@ This is not for users: it changes with the trainer.
 """
 
 from . import kernels
-from .bundle import Contents, pack
-from .cascade import MAX_LEAF, MAX_ROOT_TREES, N_CELLS, STAGE, TREE, WINDOW_CELLS, Cascade, Integers, Records, locate
-from .detector import Detector
-from .expressions import CROP_PX, Framing, centre, fit_crop, route
-from .face_net import N_REFINE_OUTPUTS, N_SCREEN_OUTPUTS, FaceNet, FaceNetSettings
-from .network import Network
-from .patches import ROLL, SCORE, SIZE, Pixels, Spots, X, Y, as_spots, cut, merge, standardise
-from .picture import to_octaves
-from .planes import FOOTPRINT_CELLS, N_PLANES, PATCH_PX, Planes
-from .reliability import pose
-from .scanner import GROUP_OVERLAP, Scanner, default_min_face_px
-from .schedule import SEARCH_INTERVAL_S
-from .sighting import Sighting
+from .bundle import Contents, Provenance, pack
+from .cascade.planes import FOOTPRINT_CELLS, N_PLANES, PATCH_PX, Planes
+from .cascade.routing import route
+from .cascade.scanner import GROUP_OVERLAP, Scanner, default_min_face_px
+from .cascade.tables import (
+    MAX_LEAF,
+    MAX_ROOT_TREES,
+    N_CELLS,
+    STAGE,
+    TREE,
+    WINDOW_CELLS,
+    Cascade,
+    Integers,
+    Records,
+    locate,
+)
+from .detection.detector import Detector
+from .detection.pose import pose
+from .imaging.patches import ROLL, SCORE, SIZE, Pixels, Spots, X, Y, as_spots, cut, merge, standardise
+from .imaging.picture import Picture, to_octaves
+from .nets.face_net import N_REFINE_OUTPUTS, N_SCREEN_OUTPUTS, FaceNet, FaceNetSettings
+from .nets.framing import CROP_PX, Framing, centre, fit_crop
+from .nets.network import Network
+from .nets.reading_net import MEASURES, ReadingNet, ReadingThresholds, identity_head
+from .nets.sighting import Sighting
+from .tracking.schedule import SEARCH_INTERVAL_S
 
 __all__ = [
     "CROP_PX",
@@ -24,6 +37,7 @@ __all__ = [
     "GROUP_OVERLAP",
     "MAX_LEAF",
     "MAX_ROOT_TREES",
+    "MEASURES",
     "N_CELLS",
     "N_PLANES",
     "N_REFINE_OUTPUTS",
@@ -44,8 +58,12 @@ __all__ = [
     "Framing",
     "Integers",
     "Network",
+    "Picture",
     "Pixels",
     "Planes",
+    "Provenance",
+    "ReadingNet",
+    "ReadingThresholds",
     "Records",
     "Scanner",
     "Sighting",
@@ -57,6 +75,7 @@ __all__ = [
     "cut",
     "default_min_face_px",
     "fit_crop",
+    "identity_head",
     "kernels",
     "locate",
     "merge",

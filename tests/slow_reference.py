@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fexpr_core.cascade import MAX_LEAF, N_CELLS, STAGE, TREE, Cascade
+from fexpr_core.cascade.tables import MAX_LEAF, N_CELLS, STAGE, TREE, Cascade
 
 
 def planes_of(grey, margin, n_rows, pitch):

@@ -74,6 +74,32 @@ cdef int resample(Grey grey, double x0, double y0, double dx, double dy, uint8_t
     return 0
 
 
+cdef inline Py_ssize_t octave_for(double step, Py_ssize_t n_octaves) noexcept:
+    cdef Py_ssize_t octave = 0
+    while step >= 1.6 and octave + 1 < n_octaves:
+        step, octave = step / 2, octave + 1
+    return octave
+
+
+def regions(
+    const float[:, ::1] spots, double zoom, Py_ssize_t side, Py_ssize_t width, Py_ssize_t height, Py_ssize_t n_octaves
+):
+    """For each spot, the left, top, right and bottom of the pixels that `cut` depends on, and how many octaves."""
+    cdef Py_ssize_t i, octave, left, top, right, bottom
+    cdef double reach
+    found = []
+    for i in range(spots.shape[0]):
+        octave = octave_for(spots[i, SIZE] * zoom / side, n_octaves)
+        reach = spots[i, SIZE] * zoom / 2 * (fabs(cos(spots[i, ROLL])) + fabs(sin(spots[i, ROLL]))) + (1 << octave)
+        left = within(fixed(spots[i, X] - reach) >> 16 + octave, width >> octave)
+        right = within(fixed(spots[i, X] + reach) >> 16 + octave, width >> octave) + 1
+        top = within(fixed(spots[i, Y] - reach) >> 16 + octave, height >> octave)
+        bottom = within(fixed(spots[i, Y] + reach) >> 16 + octave, height >> octave) + 1
+        if left < right and top < bottom:
+            found.append((left << octave, top << octave, right << octave, bottom << octave, octave + 1))
+    return found
+
+
 def cut(list octaves, const float[:, ::1] spots, double zoom, uint8_t[:, :, ::1] out):
     """Fill out[i] with the square of side size * zoom at spots[i] (x, y, size, roll), turned upright.
 
@@ -86,10 +112,10 @@ def cut(list octaves, const float[:, ::1] spots, double zoom, uint8_t[:, :, ::1]
     if side > LARGEST_SIDE:
         raise ValueError(f"a patch is at most {LARGEST_SIDE} px wide")
     for i in range(spots.shape[0]):
-        step, shrink, octave = spots[i, SIZE] * zoom / side, 1, 0
-        while step >= 1.6 and octave + 1 < len(octaves):
-            step, shrink, octave = step / 2, shrink * 2, octave + 1
-        grey = octaves[octave]
+        step = spots[i, SIZE] * zoom / side
+        octave = octave_for(step, len(octaves))
+        grey, shrink = octaves[octave], 1 << octave
+        step /= shrink
         dx, dy = step * cos(spots[i, ROLL]), step * sin(spots[i, ROLL])
         resample(
             grey,

@@ -10,11 +10,12 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
+from made_up import with_signal
 from staging import staged
 
-from fexpr_core import Analyzer, BundleError, Model
-from fexpr_core.bundle import pack
-from fexpr_core.cascade import STAGE, TREE
+from fexpr_core import Analyzer, BundleError, Model, Signal
+from fexpr_core.bundle import Provenance, pack
+from fexpr_core.cascade.tables import STAGE, TREE
 
 DEFAULT = Model.load("default")
 FORMAT_1 = Path(__file__).with_name("format_1.fexpr")
@@ -33,7 +34,11 @@ def zipped(members, compression=zipfile.ZIP_STORED):
 
 
 def test_a_bundle_comes_back_as_it_was(tmp_path):
-    assert members_of(pack(DEFAULT.contents)) == members_of(DEFAULT.data)
+    made = Provenance('name = "é"\n', "1.2", data={"faces": "ab12"}, teachers={"mesh": "cd34"})
+    data = pack(dataclasses.replace(with_signal("été", 3, low=-5, high=5).contents, provenance=made))
+    model = Model.from_bytes(data)
+    assert pack(model.contents) == data and json.loads(members_of(data)["manifest.json"])["format"] == 2
+    assert model.contents.provenance == made and model.signals[-1] == Signal("été", -5, 5)
     (tmp_path / "copy").write_bytes(DEFAULT.data)
     assert Model.load(tmp_path / "copy").id == pickle.loads(pickle.dumps(DEFAULT)).id == DEFAULT.id
 
@@ -101,28 +106,42 @@ def test_an_index_out_of_range(member, dtype, field, value, cause):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format": 2}, "format is 2"),
+        ({"format": 3}, "format is 3"),
         ({"labels": ["a", "b"]}, "do not match the labels"),
         ({"labels": list("aabcdefg")}, "labels"),
         ({"name": "two\nlines"}, "printable"),
         ({"framing": {"zoom": float("nan"), "drop": 0}}, "framing"),
-        ({"nets": ["screen", "expression"]}, "half a face net"),
+        ({"networks": {}}, "half a face net"),
+        ({"networks": {"screen": {"outputs": ["face"]}}}, "screen net's outputs"),
+        ({"signals": [{"name": "one"}]}, "one column for each"),
+        ({"signals": [{"name": "twin"}] * 2}, "different signals"),
+        ({"signals": [{"name": "odd", "low": 1, "high": float("nan")}]}, "signal odd"),
     ],
 )
 def test_a_wrong_manifest(change, cause):
-    members = members_of(DEFAULT.data)
+    members = members_of(pack(DEFAULT.contents))
     with pytest.raises(BundleError, match=cause):
         Model.from_bytes(zipped(members | {"manifest.json": json.dumps(json.loads(members["manifest.json"]) | change)}))
 
 
 def test_a_network_that_gives_nan_or_the_wrong_shape():
-    network = onnx.load_from_string(DEFAULT.contents.expression)
+    contents = Model.load(FORMAT_1).contents
+    network = onnx.load_from_string(contents.reading.onnx)
     bias = next(entry for entry in network.graph.initializer if entry.name == "head_bias")
-    bias.raw_data = np.full(8, np.nan, np.float32).tobytes()
-    cases = {network.SerializeToString(): "not finite", DEFAULT.contents.refine: "8 numbers", b"text": "does not run"}
+    bias.raw_data = np.full(2, np.nan, np.float32).tobytes()
+    cases = {network.SerializeToString(): "not finite", contents.refine: "2 numbers", b"text": "does not run"}
     for data, cause in cases.items():
         with pytest.raises(BundleError, match=cause):
-            Model.from_bytes(pack(dataclasses.replace(DEFAULT.contents, expression=data)))
+            reading = dataclasses.replace(contents.reading, onnx=data)
+            Model.from_bytes(pack(dataclasses.replace(contents, reading=reading)))
+    with pytest.raises(BundleError, match="not finite"):
+        dataclasses.replace(contents.reading, head=contents.reading.head * np.nan)
+
+
+def test_a_made_up_signal_reaches_each_face_and_changes_nothing_else():
+    picture, model = staged((0, 110, 90, 70), size=(240, 200)), with_signal("tongue out", 30, low=-10, high=90)
+    (before,), (after,) = Analyzer().image(picture), Analyzer(model).image(picture)
+    assert after == dataclasses.replace(before, signals=before.signals | {"tongue out": 30})
 
 
 def mutated(members, random):
@@ -143,9 +162,11 @@ def mutated(members, random):
     return members | {name: data[: len(data) - (random.random() < 0.1)].tobytes()}
 
 
-def test_fuzz(n_fuzz_cases):
+@pytest.mark.parametrize("format_", [1, 2])
+def test_fuzz(n_fuzz_cases, format_):
     """Whatever is changed, the bundle is refused in one line, or runs and gives numbers."""
-    random, members, n_loaded = np.random.default_rng(0), members_of(FORMAT_1.read_bytes()), 0
+    members = members_of(FORMAT_1.read_bytes() if format_ == 1 else with_signal(model=FORMAT_1).data)
+    random, n_loaded = np.random.default_rng(0), 0
     picture = staged((0, 60, 50, 50), size=(131, 99))
     for _ in range(n_fuzz_cases):
         data = bytearray(zipped(mutated(members, random)))

@@ -14,8 +14,7 @@ import pytest
 from staging import centre, staged
 
 from fexpr_core import Analyzer, Model, PictureError
-from fexpr_core.expressions import NEAR_TIE
-from fexpr_core.network import Network
+from fexpr_core.nets.reader import NEAR_TIE
 
 PAIR = staged((0, 170, 220, 140), (1, 460, 260, 100))
 
@@ -213,8 +212,7 @@ def test_only_a_near_tie_gets_a_second_look_in_the_mirror():
     model = Model.load("default")
     smiling, serious = (staged((who, 24, 24, 48), size=(48, 48))[:, :, 1] for who in (0, 1))
     crops = np.array([smiling * share + serious * (1 - share) for share in np.linspace(0, 1, 200)], np.uint8)
-    net = Network("the expression net", model.contents.expression, len(model.labels))
-    once, mirrored = net(crops), net(crops[:, :, ::-1])
+    once, mirrored = (model.reader.outputs(each, mirror_ties=False)[:, :8] for each in (crops, crops[:, :, ::-1]))
     tied = np.diff(np.sort(once))[:, -1:] < NEAR_TIE
     assert 0 < tied.sum() < 100
-    assert model.expressions.logits(crops) == pytest.approx(np.where(tied, (once + mirrored) / 2, once), abs=1e-4)
+    assert model.reader.logits(crops) == pytest.approx(np.where(tied, (once + mirrored) / 2, once), abs=1e-4)

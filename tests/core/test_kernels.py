@@ -10,17 +10,17 @@ import pytest
 import slow_reference as reference
 
 from fexpr_core import kernels
-from fexpr_core.cascade import HIT, locate
-from fexpr_core.expressions import route
-from fexpr_core.patches import as_spots, cut, merge, standardise
-from fexpr_core.picture import Canvas, to_octaves
-from fexpr_core.planes import PATCH_PX, Planes
+from fexpr_core.cascade.planes import PATCH_PX, Planes
+from fexpr_core.cascade.routing import route
+from fexpr_core.cascade.tables import HIT, locate
+from fexpr_core.imaging.patches import as_spots, cut, merge, standardise
+from fexpr_core.imaging.picture import Picture, to_octaves
 
 BUILDS = sorted({"baseline", kernels.BUILD})
 
 
 def use(build, monkeypatch):
-    for name in ("cascade", "octaves", "patches", "planes", "spots"):
+    for name in kernels._NAMES:
         monkeypatch.setattr(kernels, name, import_module(f"fexpr_core.kernels.{build}.{name}"))
 
 
@@ -136,15 +136,26 @@ def test_bound(build):
     assert values.tolist() == [[-5, -5, -3.5], [0.25, 5, 5]]
 
 
-def test_a_region_of_the_canvas_is_as_the_whole_would_be(random):
-    height, width = random.integers(30, 500, 2)
+def test_a_patch_from_the_callers_pixels_is_the_patch_from_all_the_octaves(build, random):
+    height, width = random.integers(1, 500, 2)
     old, new = random.integers(0, 256, (2, height, width, 3), np.uint8)
-    (left, right), (top, bottom) = np.sort(random.uniform(0, 1, (2, 2)) * [[width], [height]])
-    canvas = Canvas()
-    canvas.draw(old)
-    for i, (part, whole) in enumerate(zip(canvas.draw(new, (left, top, right, bottom)), to_octaves(new), strict=True)):
-        inside = np.s_[int(top) >> i : 1 + (int(bottom) >> i), int(left) >> i : 1 + (int(right) >> i)]
-        assert np.array_equal(part[inside], whole[inside])
+    picture, octaves = Picture(), to_octaves(new)
+    for spot in random.uniform((-60, -60, 5, -4, 0, 0), (width + 60, height + 60, 300, 4, 0, 0), (30, 1, 6)).astype(
+        "f4"
+    ):
+        assert picture.load(old).octaves
+        assert np.array_equal(picture.load(new).cut(spot, 1.2, 24), cut(octaves, spot, 1.2, 24))
+
+
+def test_the_head_and_its_activations(build, random):
+    features, head = random.normal(size=(3, 50)).clip(0).astype("f4"), random.normal(size=(51, 9)).astype("f4")
+    kernels.faces.apply_head(features, head, outputs := np.empty((3, 9), "f4"))
+    np.testing.assert_allclose(outputs, features @ head[:-1] + head[-1], atol=1e-4)
+    probabilities, signals, others = zip(*kernels.faces.activate(outputs, 4, np.array([[0.0, 1], [-3, 5]])))
+    odds = np.exp(outputs[:, :4])
+    np.testing.assert_allclose(probabilities, odds / odds.sum(1, keepdims=True), atol=1e-6)
+    np.testing.assert_allclose(signals, [0, -3] + [1, 8] / (1 + np.exp(-outputs[:, 4:6])), atol=1e-5)
+    assert np.array_equal(others, outputs[:, 6:])
 
 
 def test_sharpness(build, random):

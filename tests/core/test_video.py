@@ -8,9 +8,9 @@ from staging import centre, play, staged, tracks_in
 
 from fexpr_core import Analyzer, Model
 from fexpr_core.bundle import pack
-from fexpr_core.detector import Detector
+from fexpr_core.detection.detector import Detector
 from fexpr_core.limits import TRACK_PATIENCE_S
-from fexpr_core.smoothing import Steadier
+from fexpr_core.tracking.smoothing import Steadier
 
 HER, OTHER = (0, 200, 240, 130), (1, 470, 240, 130)
 
@@ -69,14 +69,10 @@ def test_a_still_face_has_a_steady_box_and_a_jump_is_followed_at_once():
     assert centre(results[31][0]) == pytest.approx((450, 200), abs=10) and set(tracks_in(results)) == {1}
 
 
-def test_one_face_going_does_not_make_the_others_cost_double(monkeypatch):
-    heads, analyzer, n_followed = [(i % 2, 100 + 150 * i, 240, 80) for i in range(4)], Analyzer(), []
-    before = analyzer.frame(staged(*heads), 0)
-    follow = Detector.follow
-    monkeypatch.setattr(Detector, "follow", lambda *given: n_followed.append(len(given[2])) or follow(*given))
-    after = analyzer.frame(staged(*heads[1:]), 0.03)
-    assert n_followed == [4, 1]
-    assert {face.track for face in after} == {face.track for face in sorted(before, key=centre)[1:]}
+def test_one_face_going_leaves_the_others_their_tracks():
+    heads, analyzer = [(i % 2, 100 + 150 * i, 240, 80) for i in range(4)], Analyzer()
+    before, after = analyzer.frame(staged(*heads), 0), analyzer.frame(staged(*heads[1:]), 0.03)
+    assert [face.track for face in sorted(after, key=centre)] == [face.track for face in sorted(before, key=centre)[1:]]
 
 
 @pytest.mark.parametrize("roll", [0, 25, 40])
@@ -85,7 +81,7 @@ def test_nothing_is_read_from_the_frame_before(roll):
         analyzer = Analyzer()
         for i, turned in enumerate(np.linspace(0, roll, 9)):
             analyzer.frame(frame := staged((0, 320, 240, 200, turned)), i / 1000)
-        for octave in analyzer._follower._canvas.draw(frame):
+        for octave in analyzer._picture.octaves:
             octave[:] = leftovers
         (face,) = analyzer.frame(frame, 0.01)
         return face

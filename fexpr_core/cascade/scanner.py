@@ -6,12 +6,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from . import kernels
-from .cascade import HIT, WINDOW_CELLS, Cascade, Integers, Records, locate
-from .errors import PictureError
-from .limits import MAX_SCANNED_PIXELS
-from .patches import N_COLUMNS, Pixels, Spots, merge
+from .. import kernels
+from ..errors import PictureError
+from ..imaging.patches import N_COLUMNS, Pixels, Spots, merge
+from ..limits import MAX_SCANNED_PIXELS
 from .planes import FOOTPRINT_CELLS, Planes
+from .tables import HIT, WINDOW_CELLS, Cascade, Integers, Records, locate
 
 MARGIN_CELLS = 3  # how far a window may hang over the edge, to find a face that the edge cuts
 SNAP = 1.02  # a level this close to an octave is that octave, which saves scaling it

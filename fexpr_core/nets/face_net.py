@@ -1,20 +1,23 @@
-"""The two looks that follow the cascade: a quick one at every candidate, and a close one at the few that pass."""
+"""The two networks that follow the cascade: a small one screens every candidate, and a larger one refines a few."""
 
 from dataclasses import dataclass
-from math import cos, exp, hypot, inf, log, sin
+from math import exp, hypot, inf, log
 
 import numpy as np
 
-from .errors import require
+from ..errors import require
+from ..face import LANDMARKS
+from ..imaging.patches import ROLL, SCORE, SIZE, Spots, as_spots, merge
+from ..imaging.picture import Picture
 from .network import Network
-from .patches import SCORE, SIZE, Pixels, Spots, as_spots, cut, merge
 from .sighting import Sighting
 
-# Both networks answer in units of the spot's size, from its centre.
-N_SCREEN_OUTPUTS = 4  # logit, x, y, log height
-N_REFINE_OUTPUTS = 15  # those, log width, then x and y of each landmark
+# `face` is a logit. The rest are in units of the spot's size, from its centre and along its patch's axes.
+SCREEN_OUTPUTS = "face", "x", "y", "log_height"
+REFINE_OUTPUTS = (*SCREEN_OUTPUTS, "log_width", *(f"{name}_{axis}" for name in LANDMARKS for axis in "xy"))
+N_SCREEN_OUTPUTS, N_REFINE_OUTPUTS = len(SCREEN_OUTPUTS), len(REFINE_OUTPUTS)
 
-# After each look, the logits between which another is worth its time. To start a track, the bar is higher.
+# After each pass, the logits between which another is worth its time. To start a track, the bar is higher.
 Doubts = tuple[tuple[float, float], ...]
 DOUBTS: Doubts = (-1.0, 4.0), (0.3, 3.0), (inf, inf)
 DOUBTS_TO_START: Doubts = (-0.6, 6.5), (0.3, 5.5), (inf, inf)
@@ -27,7 +30,7 @@ class FaceNetSettings:
     zoom: float
     """A patch's side over the face's height."""
     screen_score: float
-    """What a candidate needs for the close look."""
+    """What a candidate needs for the refining net."""
     keep_score: float
     """What a face needs where a track expects one."""
     find_score: float
@@ -46,14 +49,14 @@ class FaceNet:
         self.settings = settings
         self._screen = Network("the screening net", screen, N_SCREEN_OUTPUTS)
         self._refine = Network("the refining net", refine, N_REFINE_OUTPUTS)
-        self._screen_logit = _logit(settings.screen_score)
+        self._screen_logit = logit_of(settings.screen_score)
 
-    def screen(self, octaves: list[Pixels], candidates: Spots, lowest_score: float) -> Spots:
+    def screen(self, picture: Picture, candidates: Spots, lowest_score: float) -> Spots:
         """The candidates that may be faces of that score, moved to where the face seems to be."""
         if not len(candidates):
             return candidates
-        answers = self._screen(cut(octaves, candidates, self.settings.zoom, self._screen.side))
-        lift = SCREEN_LIFT * (_logit(lowest_score) - _logit(self.settings.find_score))
+        answers = self._screen(picture.cut(candidates, self.settings.zoom, self._screen.side))
+        lift = SCREEN_LIFT * (logit_of(lowest_score) - logit_of(self.settings.find_score))
         passed = answers[:, 0] > self._screen_logit + lift
         spots, answers = candidates[passed], answers[passed]
         if len(spots):
@@ -63,49 +66,40 @@ class FaceNet:
             spots[:, SCORE] = np.exp(answers[:, 0].clip(-20, 20))
         return merge(spots, overlap=0.35, limit=len(spots)) if len(spots) > 1 else spots
 
-    def may_be_faces(self, octaves: list[Pixels], spots: Spots) -> list[bool]:
-        answers = self._screen(cut(octaves, spots, self.settings.zoom, self._screen.side))
+    def may_be_faces(self, picture: Picture, spots: Spots) -> list[bool]:
+        answers = self._screen(picture.cut(spots, self.settings.zoom, self._screen.side))
         return (answers[:, 0] > self._screen_logit).tolist()
 
-    def refine(self, octaves: list[Pixels], spots: Spots, doubts: Doubts = DOUBTS) -> list[Sighting]:
+    def refine(self, picture: Picture, spots: Spots, doubts: Doubts = DOUBTS) -> list[Sighting]:
         """One sighting for each spot, however low its score.
 
-        A face that is off-centre or in doubt is looked at again where it seemed to be, and the logits are averaged.
+        A face that is off-centre or in doubt is tried again where it seemed to be, and the logits are averaged.
         """
         sightings: dict[int, Sighting] = {}
         totals, open_cases = [0.0] * len(spots), list(range(len(spots)))
-        for n_looks, (hopeless, sure) in enumerate(doubts, 1):
+        for n_passes, (hopeless, sure) in enumerate(doubts, 1):
             if not open_cases:
                 break
-            looks = zip(open_cases, self._look(octaves, spots, mirrored=n_looks == 2))
+            results = zip(open_cases, self._pass(picture, spots, mirrored=n_passes == 2))
             open_cases = []
-            for i, (logit, shift, sighting) in looks:
+            for i, (logit, shift, sighting) in results:
                 totals[i] += logit
-                sightings[i], sighting.score = sighting, 1 / (1 + exp(-(mean := totals[i] / n_looks)))
+                sightings[i], sighting.score = sighting, 1 / (1 + exp(-(mean := totals[i] / n_passes)))
                 if mean > hopeless and (mean < sure or shift > FAR):
                     open_cases.append(i)
             spots = as_spots([sightings[i].spot() for i in open_cases]) if open_cases else spots
         return list(sightings.values())
 
-    def _look(self, octaves: list[Pixels], spots: Spots, mirrored: bool) -> list[tuple[float, float, Sighting]]:
+    def _pass(self, picture: Picture, spots: Spots, mirrored: bool) -> list[tuple[float, float, Sighting]]:
         """For each spot: the logit, how far off the face was, and the face."""
-        patches = cut(octaves, spots, self.settings.zoom, self._refine.side)
+        patches = picture.cut(spots, self.settings.zoom, self._refine.side)
         answers = self._refine(patches[:, :, ::-1] if mirrored else patches).tolist()
-        order = (1, 7, 5, 9, 13, 11) if mirrored else (1, 5, 7, 9, 11, 13)
-        looks = []
-        for (x, y, size, roll, _, cluster), answer in zip(spots.tolist(), answers):
-            logit, across, down, tall, wide = answer[:5]
-            down_x, down_y = -size * sin(roll), size * cos(roll)
-            across_x, across_y = (-down_y, down_x) if mirrored else (down_y, -down_x)
-            centre, *landmarks = [
-                (x + across_x * answer[i] + down_x * answer[i + 1], y + across_y * answer[i] + down_y * answer[i + 1])
-                for i in order
-            ]
-            width, height = size * exp(min(max(wide, -2), 1)), size * exp(min(max(tall, -1), 1))
-            sighting = Sighting(*centre, width, height, 0.0, None if cluster < 0 else int(cluster), tuple(landmarks))
-            looks.append((min(max(logit, -30), 30), hypot(across, down, tall, (sighting.roll - roll) / 2), sighting))
-        return looks
+        results = []
+        for spot, answer in zip(spots.tolist(), answers):
+            face = Sighting.seen_at(spot, answer, mirrored)
+            results.append((min(max(answer[0], -30), 30), hypot(*answer[1:4], (face.roll - spot[ROLL]) / 2), face))
+        return results
 
 
-def _logit(score: float) -> float:
+def logit_of(score: float) -> float:
     return log(score / (1 - score))

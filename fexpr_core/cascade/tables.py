@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import kernels
-from .errors import require
+from .. import kernels
+from ..errors import require
 
 WINDOW_CELLS = kernels.cascade.WINDOW_CELLS
 WINDOW_PX = 2 * WINDOW_CELLS

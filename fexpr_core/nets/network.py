@@ -4,9 +4,9 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from . import kernels
-from .errors import BundleError, require
-from .patches import Pixels, standardise
+from .. import kernels
+from ..errors import BundleError, require
+from ..imaging.patches import Pixels, standardise
 
 MAX_SIDE_PX = kernels.patches.MAX_SIDE_PX
 MAX_OUTPUT = 1000

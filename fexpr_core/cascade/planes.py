@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from . import kernels
-from .cascade import WINDOW_CELLS, WINDOW_PX
-from .patches import Pixels
+from .. import kernels
+from ..imaging.patches import Pixels
+from .tables import WINDOW_CELLS, WINDOW_PX
 
 N_PLANES = kernels.planes.N_PLANES
 FOOTPRINT_CELLS = WINDOW_CELLS + kernels.planes.REACH

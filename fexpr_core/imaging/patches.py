@@ -9,9 +9,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from . import kernels
+from .. import kernels
 
 Pixels = NDArray[np.uint8]
+Spot = tuple[float, ...]
 Spots = NDArray[np.float32]
 
 X, Y, SIZE, ROLL, SCORE, CLUSTER = range(6)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from .patches import Pixels
+from ..imaging.patches import Pixels
 
 SEARCH_INTERVAL_S = 0.15
 THUMBNAIL_SIZE = 40, 30

@@ -7,10 +7,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from . import kernels
-from .limits import TRACK_PATIENCE_S
-from .patches import Pixels, as_spots, cut
-from .sighting import Sighting
+from .. import kernels
+from ..detection.measurer import Proposal
+from ..imaging.patches import as_spots
+from ..imaging.picture import Picture
+from ..limits import TRACK_PATIENCE_S
+from ..nets.sighting import Sighting
 from .smoothing import Steadier
 
 # A look is a thumbnail of the head, too coarse to tell who it is. Two are compared by their correlation.
@@ -37,7 +39,7 @@ class Track:
     seen_s: float
     looks: Looks
     """(2, n): the last look, and the mean of the last second's."""
-    spot: tuple[float, ...]
+    anchor: Sighting
     usual_height: float
     """The mean of the last half second's. A box shrinks as its face goes behind something, and the face does not."""
     speed_x: float = 0.0
@@ -47,17 +49,17 @@ class Track:
     """How much longer it may live on doubtful sightings. Sure ones earn this, so a passing mistake does not linger."""
     steadier: Steadier = field(default_factory=Steadier)
 
-    def expected(self, time_s: float) -> tuple[float, ...]:
-        x, y, size, *rest = self.spot
-        elapsed_s = min(time_s - self.seen_s, COAST_S)
+    def expected(self, time_s: float) -> Proposal:
+        face, elapsed_s = self.anchor, min(time_s - self.seen_s, COAST_S)
         across, down = self.speed_x * elapsed_s, self.speed_y * elapsed_s
-        if abs(across) + abs(down) < SETTLED * size:
-            return self.spot
-        return (x + across, y + down, size, *rest)
+        if abs(across) + abs(down) >= SETTLED * face.height:
+            face = face.moved(across, down)
+        face.cluster = self.face.cluster
+        return Proposal(self.number, face, not self.visible, self.trust_s > 0)
 
     def place(self, time_s: float) -> tuple[float, ...]:
         """Where the whole face should be, and its height."""
-        x, y, size = self.expected(time_s)[:3]
+        x, y, size = self.expected(time_s).face.spot()[:3]
         return x, y, size if self.visible else max(size, self.usual_height)
 
     def move_to(self, face: Sighting, look: Looks, time_s: float) -> None:
@@ -74,16 +76,16 @@ class Track:
         self.trust_s = max(self.trust_s - step_s, 0) if face.doubtful else min(self.trust_s + 2 * step_s, MOST_TRUST_S)
         if face.cluster is None:
             face.cluster = self.face.cluster
-        x, y, size, roll = self.spot[:4]
+        x, y, size, roll = self.anchor.spot()[:4]
         moved = max(abs(face.x - x), abs(face.y - y), abs(face.height - size) / 2, abs(face.roll - roll) * size / 2)
-        self.spot = face.spot() if moved > SETTLED * size else (x, y, size, roll, *face.spot()[4:])
+        self.anchor = face if moved > SETTLED * size else self.anchor
         self.face, self.seen_s, self.visible = face, time_s, True
 
 
-def look_at(octaves: list[Pixels], faces: list[Sighting]) -> Looks:
+def look_at(picture: Picture, faces: list[Sighting]) -> Looks:
     """(n_faces, n), of length one."""
     # Cut larger and then averaged, so that a box which is a little off hardly changes the look.
-    patches = cut(octaves, as_spots([(face.x, face.y, face.height, 0, 0, 0) for face in faces]), LOOK_ZOOM, 3 * LOOK_PX)
+    patches = picture.cut(as_spots([(face.x, face.y, face.height, 0, 0, 0) for face in faces]), LOOK_ZOOM, 3 * LOOK_PX)
     patches = cv2.resize(
         patches.reshape(-1, 3 * LOOK_PX), (LOOK_PX, len(faces) * LOOK_PX), interpolation=cv2.INTER_AREA
     )
@@ -106,14 +108,14 @@ class Tracker:
         ]
         return self.tracks
 
-    def update(self, octaves: list[Pixels], faces: list[Sighting], time_s: float, after_cut: bool) -> list[Track]:
+    def update(self, picture: Picture, faces: list[Sighting], time_s: float, after_cut: bool) -> list[Track]:
         """The track of each face."""
         places = [track.place(time_s) for track in self.tracks]
         for track in self.tracks:
             track.visible = False
         if not faces:
             return []
-        looks = look_at(octaves, faces)
+        looks = look_at(picture, faces)
         owners: dict[int, Track] = {}
         for _, i, track in sorted(self._pairs(faces, looks, places, time_s, after_cut), key=lambda pair: pair[0]):
             if i not in owners and not track.visible:
@@ -122,7 +124,7 @@ class Tracker:
         for i, face in enumerate(faces):
             if i not in owners:
                 self._n_started += 1
-                owners[i] = Track(self._n_started, face, time_s, looks[[i, i]], face.spot(), face.height)
+                owners[i] = Track(self._n_started, face, time_s, looks[[i, i]], face, face.height)
                 self.tracks.append(owners[i])
         return [owners[i] for i in range(len(faces))]
 

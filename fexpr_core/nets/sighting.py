@@ -1,9 +1,12 @@
 """A face as the detector sees it in one picture, before it has an expression or a track."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import atan2
 
-from .face import Box, Point
+from .. import kernels
+from ..face import Box, Point
+from ..imaging.patches import CLUSTER, Spot
 
 WIDTH_PER_HEIGHT = 0.77  # of the training boxes, for a bundle that cannot measure it
 MAX_ROLL = 1.0  # of a spot, so that a track cannot turn itself upside down
@@ -29,6 +32,13 @@ class Sighting:
         left, top, width, height = box
         return cls(left + width / 2, top + height / 2, width, height, score=1.0, cluster=None)
 
+    @classmethod
+    def seen_at(cls, spot: Sequence[float], answer: list[float], mirrored: bool = False) -> "Sighting":
+        """The face that a network places in a spot's patch, with outputs that start as the refining net's."""
+        x, y, width, height, landmarks = kernels.faces.place(spot, answer, mirrored)
+        cluster = None if spot[CLUSTER] < 0 else int(spot[CLUSTER])
+        return cls(x, y, width, height, kernels.faces.sigmoid(answer[0]), cluster, landmarks)
+
     def __post_init__(self) -> None:
         if self.landmarks:
             (ax, ay), (bx, by), _, (cx, cy), (dx, dy) = self.landmarks
@@ -36,14 +46,19 @@ class Sighting:
             down_x, down_y = cx + dx - ax - bx, cy + dy - ay - by
             self.roll = atan2(across_y - down_x, across_x + down_y)
 
-    def spot(self) -> tuple[float, ...]:
+    def spot(self) -> Spot:
         roll = min(max(self.roll, -MAX_ROLL), MAX_ROLL)
         return self.x, self.y, self.height, roll, self.score, -1 if self.cluster is None else self.cluster
 
+    def moved(self, across: float, down: float) -> "Sighting":
+        landmarks = self.landmarks and tuple([(x + across, y + down) for x, y in self.landmarks])
+        return Sighting(self.x + across, self.y + down, self.width, self.height, self.score, self.cluster, landmarks)
+
     def clipped(self, picture_width: int, picture_height: int) -> Box:
-        left, right = (min(max(self.x + side * self.width, 0), picture_width) for side in (-0.5, 0.5))
-        top, bottom = (min(max(self.y + side * self.height, 0), picture_height) for side in (-0.5, 0.5))
-        return Box(left, top, right - left, bottom - top)
+        """In quarter pixels, which add up exactly, so that the right edge never lands outside the picture."""
+        left, across = kernels.faces.clip(self.x, self.width, picture_width)
+        top, down = kernels.faces.clip(self.y, self.height, picture_height)
+        return Box(left, top, across, down)
 
     def shares(self, other: "Sighting") -> float:
         """How much of the smaller of the two boxes lies in the other."""

@@ -1,0 +1,86 @@
+"""Finds the faces in one picture, with the cascade and, if the bundle has them, the screening and refining nets."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .. import kernels
+from ..cascade.scanner import Scanner, default_min_face_px
+from ..imaging.patches import CLUSTER, SCORE, SIZE, Spots, as_spots
+from ..imaging.picture import Picture
+from ..limits import MAX_FACES
+from ..model import Model
+from ..nets.face_net import DOUBTS, DOUBTS_TO_START
+from ..nets.sighting import WIDTH_PER_HEIGHT, Sighting, distinct
+
+SIZE_TOLERANCE = 0.8  # a box is an estimate, so a face of the smallest size may measure this much of it
+BOX_PATCH_ZOOM, BOX_PATCH_PX = 2, 96  # what the cascade is shown of a caller's box
+
+
+class Detector:
+    def __init__(self, model: Model, min_face_px: float | None) -> None:
+        self._face_net = model.face_net
+        self._min_strength = model.contents.min_strength
+        self._scanner = Scanner(model.contents.cascade)
+        self._min_face_px = min_face_px
+
+    def smallest(self, picture: Picture) -> float:
+        return self._min_face_px or default_min_face_px(picture.height, picture.width)
+
+    def search(
+        self, picture: Picture, followed: list[Sighting] | None = None, smallest: float | None = None
+    ) -> list[Sighting]:
+        """Every face in the picture. In a video, `followed` are known to be there, and learn their cluster anew."""
+        known, smallest = followed or [], smallest or self.smallest(picture)
+        candidates = self._scanner.candidates(picture.octaves, smallest)
+        candidates = _apart(candidates[candidates[:, SCORE] >= self._min_strength], known)
+        if self._face_net is None:
+            found, lowest = [self._unrefined(*spot) for spot in candidates.tolist()], 0.0
+        else:
+            settings = self._face_net.settings
+            lowest, doubts = (
+                (settings.find_score, DOUBTS) if followed is None else (settings.start_score, DOUBTS_TO_START)
+            )
+            spots = self._face_net.screen(picture, candidates, lowest)
+            spots = _apart(spots[spots[:, SIZE] >= smallest * SIZE_TOLERANCE], known)
+            found = self._face_net.refine(picture, spots, doubts)
+        found = [face for face in found if counts(face, lowest, smallest * SIZE_TOLERANCE, picture)]
+        return distinct(known + found)[:MAX_FACES]
+
+    def describe(self, picture: Picture, given: list[Sighting]) -> list[Sighting]:
+        """The caller's own boxes as the face net sees them, whatever convention they follow, or else as they are."""
+        spots = as_spots([face.spot() for face in given])
+        if self._face_net is None:
+            patches = picture.cut(spots, BOX_PATCH_ZOOM, BOX_PATCH_PX)
+            return [replace(face, score=self._best_score(Picture(patch))) for face, patch in zip(given, patches)]
+        lowest = self._face_net.settings.keep_score
+        return [
+            seen if seen.score >= lowest and seen.shares(face) > 0.5 else replace(face, score=seen.score)
+            for face, seen in zip(given, self._face_net.refine(picture, spots))
+        ]
+
+    def _best_score(self, patch: Picture) -> float:
+        strengths = self._scanner.candidates(patch.octaves, 0.6 * BOX_PATCH_PX / BOX_PATCH_ZOOM)[:, SCORE]
+        return self._score(float(strengths.max(initial=0)))
+
+    def _unrefined(self, x: float, y: float, size: float, _: float, strength: float, cluster: float) -> Sighting:
+        return Sighting(x, y, size * WIDTH_PER_HEIGHT, size, self._score(strength), int(cluster))
+
+    def _score(self, strength: float) -> float:
+        return strength / (strength + self._min_strength)
+
+
+def counts(face: Sighting, lowest_score: float, smallest_px: float, picture: Picture) -> bool:
+    inside = 0 < face.x < picture.width and 0 < face.y < picture.height
+    return inside and face.score >= lowest_score and face.height >= smallest_px
+
+
+def _apart(candidates: Spots, known: list[Sighting]) -> Spots:
+    """The candidates that are not on a known face. Each known face takes the cluster of the best that is on it."""
+    if not known or not len(candidates):
+        return candidates
+    faces, apart = as_spots([face.spot() for face in known]), np.empty(len(candidates), bool)
+    kernels.spots.find_apart(candidates, faces, apart)
+    for face, cluster in zip(known, faces[:, CLUSTER].tolist()):
+        face.cluster = None if cluster < 0 else int(cluster)
+    return candidates[apart]

@@ -1,0 +1,102 @@
+"""Measures faces: those that a search has found, and those that a track expects."""
+
+from dataclasses import dataclass
+from math import log
+from typing import NamedTuple
+
+from ..imaging.patches import Pixels, Spot, as_spots
+from ..imaging.picture import Picture
+from ..model import Model
+from ..nets.reader import Reading
+from ..nets.sighting import Sighting
+from .detector import counts
+
+# How far a crop is from where it should have been cut; see `_offset`. The reading net is trained up to 0.15.
+READS_WELL = 0.08
+PLACES_WELL = 0.2
+
+
+class Proposal(NamedTuple):
+    """A face that a track expects."""
+
+    track: int
+    face: Sighting
+    hidden: bool
+    """It was missing from the frame before."""
+    may_be_doubtful: bool
+
+
+@dataclass(slots=True, eq=False)
+class Measurement:
+    face: Sighting
+    reading: Reading
+    crop: Pixels
+    """What was read."""
+    spot: Spot
+    """Where that was cut."""
+    expected_by: int | None = None
+    """The track whose proposal led here."""
+
+
+class Measurer:
+    def __init__(self, model: Model) -> None:
+        self._face_net, self._reader, self._framing = model.face_net, model.reader, model.contents.framing
+        self._thresholds = model.contents.reading.thresholds if model.contents.reading else None
+
+    def read(self, picture: Picture, faces: list[Sighting], mirror_ties: bool = True) -> list[Measurement]:
+        if not faces:
+            return []
+        spots = [self._framing.spot(face) for face in faces]
+        crops = picture.cut(as_spots(spots), self._framing.zoom, self._reader.side)
+        return list(map(Measurement, faces, self._reader.read(crops, mirror_ties), crops, spots))
+
+    def follow(self, picture: Picture, proposals: list[Proposal], smallest_px: float) -> list[Measurement]:
+        """The expected faces that are there. Most take one pass of the reading net; the rest are refined first."""
+        measured, unsure = self._in_one_pass(picture, proposals)
+        measured += self._refined(picture, unsure)
+        return [each for each in measured if counts(each.face, 0, smallest_px, picture)]
+
+    def _in_one_pass(self, picture: Picture, proposals: list[Proposal]) -> tuple[list[Measurement], list[Proposal]]:
+        """The faces that the reading net can both place and read, and the other proposals."""
+        if self._thresholds is None:
+            return [], proposals
+        visible, unsure = [each for each in proposals if not each.hidden], [each for each in proposals if each.hidden]
+        measured, off_centre = [], []
+        for proposal, each in zip(visible, self.read(picture, [each.face for each in visible], mirror_ties=False)):
+            each.face, each.expected_by = Sighting.seen_at(each.spot, each.reading.measures), proposal.track
+            offset = _offset(each.spot, self._framing.spot(each.face))
+            if each.face.score < self._thresholds.follow_score or offset > PLACES_WELL:
+                unsure.append(proposal)
+                continue
+            measured.append(each)
+            if offset > READS_WELL:
+                off_centre.append(each)
+        for each, again in zip(off_centre, self.read(picture, [each.face for each in off_centre], mirror_ties=False)):
+            each.reading, each.crop, each.spot = again.reading, again.crop, again.spot
+            each.face = Sighting.seen_at(again.spot, again.reading.measures)
+        return measured, unsure
+
+    def _refined(self, picture: Picture, proposals: list[Proposal]) -> list[Measurement]:
+        if self._face_net is None or not proposals:
+            return []
+        settings = self._face_net.settings
+        if hidden := [each.face.spot() for each in proposals if each.hidden]:
+            passed = iter(self._face_net.may_be_faces(picture, as_spots(hidden)))  # most fail, and for far less
+            proposals = [each for each in proposals if not each.hidden or next(passed)]
+        tracks, faces = [], []
+        spots = as_spots([each.face.spot() for each in proposals])
+        for proposal, face in zip(proposals, self._face_net.refine(picture, spots)):
+            face.doubtful = face.score < settings.find_score
+            if face.score >= settings.keep_score and (proposal.may_be_doubtful or not face.doubtful):
+                tracks.append(proposal.track)
+                faces.append(face)
+        measured = self.read(picture, faces, mirror_ties=self._thresholds is None)
+        for each, track in zip(measured, tracks):
+            each.expected_by = track
+        return measured
+
+
+def _offset(was: Spot, should_be: Spot) -> float:
+    """The most that two spots differ by: in place or size as a share of the size, or in roll at 0.4 a radian."""
+    (x, y, size, roll, _, _), (to_x, to_y, to_size, to_roll, _, _) = was, should_be
+    return max(abs(to_x - x) / size, abs(to_y - y) / size, abs(log(to_size / size)), 0.4 * abs(to_roll - roll))

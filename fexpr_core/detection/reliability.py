@@ -1,0 +1,46 @@
+"""Whether a face is fit to read, and if not, why."""
+
+from .. import kernels
+from ..bundle import Contents
+from ..face import Box, Pose
+from ..imaging.picture import Picture
+from ..nets.face_net import logit_of
+from ..nets.reading_net import COVERED, FACE, SIDEWAYS
+from .measurer import Measurement
+
+MIN_HEIGHT_PX = 32
+MAX_YAW = 50
+MAX_PITCH = 40
+MAX_ROLL = 55
+MIN_SHARE_IN_PICTURE = 0.85
+MIN_LANDMARK_MARGIN = 0.15  # in face heights. The face net ends a box at the edge, so the box alone cannot tell.
+MIN_SHARPNESS = 0.165  # a blur that takes held-out faces under this costs about five points of accuracy
+
+
+class Reliability:
+    def __init__(self, contents: Contents) -> None:
+        self._keep_score = contents.face_net.keep_score if contents.face_net else 0.5
+        thresholds = contents.reading and contents.reading.thresholds
+        self._covered_logit = logit_of(thresholds.covered_score) if thresholds else 0.0
+        self._sideways_logit = logit_of(thresholds.sideways_score) if thresholds else 0.0
+
+    def fault(self, measured: Measurement, picture: Picture, box: Box, pose: Pose | None) -> str | None:
+        """One of UNRELIABLE_REASONS, or None. box is the face's, clipped to the picture."""
+        face, measures = measured.face, measured.reading.measures
+        if face.score < self._keep_score:
+            return "doubtful"
+        if face.height < MIN_HEIGHT_PX:
+            return "small"
+        if box.width * box.height < MIN_SHARE_IN_PICTURE * face.width * face.height or not kernels.faces.all_within(
+            face.landmarks or (), MIN_LANDMARK_MARGIN * face.height, picture.width, picture.height
+        ):
+            return "cut_off"
+        if measures and measures[SIDEWAYS] > self._sideways_logit:
+            return "turned"
+        if pose and (abs(pose.yaw) > MAX_YAW or abs(pose.pitch) > MAX_PITCH or abs(pose.roll) > MAX_ROLL):
+            return "turned"
+        if measures and measures[COVERED] > self._covered_logit:
+            return "covered"
+        if kernels.patches.sharpness(measured.crop) < MIN_SHARPNESS:
+            return "blurred"
+        return "doubtful" if face.doubtful or (measures and measures[FACE] < 0) else None

@@ -1,0 +1,44 @@
+"""Turns what was measured into the `Face` that a caller gets."""
+
+from math import degrees
+
+from .. import kernels
+from ..face import NO_READING, Face, Pose
+from ..imaging.picture import Picture
+from ..model import Model
+from ..nets.reading_net import PITCH, YAW
+from ..nets.sighting import Sighting
+from .measurer import Measurement
+from .pose import pose as pose_from_landmarks
+from .reliability import Reliability
+
+
+class FaceBuilder:
+    def __init__(self, model: Model) -> None:
+        self._labels, self._signals = model.labels, tuple(signal.name for signal in model.signals)
+        self._reliability = Reliability(model.contents)
+
+    def build(self, measured: Measurement, picture: Picture, given: Sighting | None = None) -> Face:
+        """The face as a still picture's. If the caller gave a box, that is reported in place of the measured one."""
+        face, (probabilities, signals, measures) = measured.face, measured.reading
+        if measures and face.landmarks:
+            pose = Pose(*kernels.faces.round_each((measures[YAW], measures[PITCH], degrees(face.roll)), 10))
+        else:
+            pose = pose_from_landmarks(face)
+        box = face.clipped(picture.width, picture.height)
+        reason = self._reliability.fault(measured, picture, box, pose)
+        expression = self._labels[probabilities.index(max(probabilities))]
+        return Face(
+            track=None,
+            box=given.clipped(picture.width, picture.height) if given else box,
+            score=round(face.score, 6),
+            landmarks=face.landmarks and tuple([kernels.faces.round_each(point, 10) for point in face.landmarks]),
+            expression=expression,
+            probabilities=kernels.faces.round_named(self._labels, probabilities, 10_000),
+            steady_expression=NO_READING if reason else expression,
+            cluster=face.cluster,
+            pose=pose,
+            reliable=reason is None,
+            unreliable_reason=reason,
+            signals=kernels.faces.round_named(self._signals, signals, 10_000),
+        )

@@ -1,0 +1,69 @@
+"""From a caller's array to grey octaves: the picture, half its size, a quarter, and so on."""
+
+import cv2
+import numpy as np
+
+from .. import kernels
+from .inputs import AnyPicture, as_pixels
+from .patches import Pixels, Spots, cut
+
+SMALLEST_OCTAVE_PX = 24
+
+_CONVERSIONS = {
+    (3, False): cv2.COLOR_BGR2GRAY,
+    (4, False): cv2.COLOR_BGRA2GRAY,
+    (3, True): cv2.COLOR_RGB2GRAY,
+    (4, True): cv2.COLOR_RGBA2GRAY,
+}
+
+
+class Picture:
+    """A caller's pixels, made grey and halved only where that is needed. Its memory serves each picture in turn."""
+
+    def __init__(self, pixels: Pixels | None = None) -> None:
+        self.height = self.width = 0
+        self._memory: list[Pixels] = []
+        if pixels is not None:
+            self.load(pixels)
+
+    def load(self, source: AnyPicture, rgb: bool = False) -> "Picture":
+        """Nothing is copied yet, so the pixels must stay as they are while the picture is in use."""
+        pixels = as_pixels(source)
+        if (self.height, self.width) != pixels.shape[:2]:
+            self.height, self.width = height, width = pixels.shape[:2]
+            n_octaves = max((min(height, width) // SMALLEST_OCTAVE_PX).bit_length(), 1)
+            self._memory = [np.empty((height >> i, width >> i), np.uint8) for i in range(n_octaves)]
+        self._octaves, self._is_whole = self._memory.copy(), False
+        self._conversion = _CONVERSIONS.get((pixels.shape[2], rgb)) if pixels.ndim == 3 else None
+        self._pixels = pixels if self._conversion else pixels.reshape(self.height, self.width)
+        if not self._conversion and self._pixels.strides[1] == 1 and self._pixels.strides[0] >= self.width:
+            self._octaves[0] = self._pixels  # the caller's own memory will do
+        return self
+
+    @property
+    def octaves(self) -> list[Pixels]:
+        """Each has contiguous rows."""
+        if not self._is_whole:
+            self._convert(0, 0, self.width, self.height, len(self._octaves))
+            self._is_whole = True
+        return self._octaves
+
+    def cut(self, spots: Spots, zoom: float, side: int) -> Pixels:
+        """The same patches as `cut(self.octaves, ...)`, for the cost of only the pixels under them."""
+        if not self._is_whole:
+            for region in kernels.patches.regions(spots, zoom, side, self.width, self.height, len(self._octaves)):
+                self._convert(*region)
+        return cut(self._octaves, spots, zoom, side)
+
+    def _convert(self, left: int, top: int, right: int, bottom: int, n_octaves: int) -> None:
+        grey = self._octaves[0]
+        if self._conversion:
+            cv2.cvtColor(self._pixels[top:bottom, left:right], self._conversion, grey[top:bottom, left:right])
+        elif grey is not self._pixels:
+            grey[top:bottom, left:right] = self._pixels[top:bottom, left:right]
+        if n_octaves > 1:
+            kernels.octaves.halve(self._octaves[:n_octaves], left, top, right, bottom)
+
+
+def to_octaves(pixels: AnyPicture) -> list[Pixels]:
+    return Picture().load(pixels).octaves

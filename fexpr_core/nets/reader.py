@@ -1,0 +1,88 @@
+"""Reads crops of faces: with the reading net, with the DTC's leaf, or with both."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import kernels
+from ..cascade.routing import route
+from ..cascade.tables import Cascade
+from ..face import Signal
+from ..imaging.patches import Pixels
+from .framing import CROP_PX, Framing
+from .network import Network
+from .reading_net import MEASURES, Floats, ReadingNet
+
+NEAR_TIE = 0.6  # logits between the best two labels, which about one face in twelve falls short of
+
+
+class Reading(NamedTuple):
+    """What one crop shows."""
+
+    probabilities: list[float]
+    signals: list[float]
+    measures: list[float]
+    """In the order of MEASURES. Empty if the bundle has none."""
+
+
+class Reader:
+    def __init__(
+        self,
+        cascade: Cascade,
+        framing: Framing,
+        net: ReadingNet | None,
+        signals: tuple[Signal, ...],
+        leaf_weight: float,
+    ) -> None:
+        self._cascade, self._framing, self._leaf_weight = cascade, framing, leaf_weight
+        self._n_labels = cascade.posteriors.shape[1]
+        self._ranges = np.array([(signal.low, signal.high) for signal in signals], float).reshape(-1, 2)
+        self._mirror_signs = np.array([1] * self._n_labels + [-1 if each.flips_in_mirror else 1 for each in signals])
+        self._network, self.side = None, CROP_PX
+        if net:
+            self._network = Network("the reading net", net.onnx, len(net.head) - 1)
+            self.side, first = self._network.side, len(self._mirror_signs)
+            columns = [*range(first), *(first + net.measures.index(name) for name in MEASURES if net.measures)]
+            self._head = np.ascontiguousarray(net.head[:, columns])
+
+    def read(self, crops: Pixels, mirror_ties: bool = True) -> list[Reading]:
+        rows = kernels.faces.activate(self.outputs(crops, mirror_ties), self._n_labels, self._ranges)
+        return list(map(Reading._make, rows))
+
+    def outputs(self, crops: Pixels, mirror_ties: bool = True) -> Floats:
+        """(n_crops, n_outputs), from crops of `side` pixels: the labels' logits, the signals' logits, then MEASURES.
+
+        With mirror_ties, a crop whose best two labels nearly tie is also read in a mirror. That seldom turns others.
+        """
+        if self._network is None:
+            return np.log(self._cascade.posteriors[self.clusters(crops)])
+        outputs, n_labels, n_averaged = self._through_head(crops), self._n_labels, len(self._mirror_signs)
+        if mirror_ties:
+            ranked = map(sorted, outputs[:, :n_labels].tolist())
+            if ties := [i for i, row in enumerate(ranked) if row[-1] - row[-2] < NEAR_TIE]:
+                mirrored = self._through_head(crops[ties, :, ::-1])[:, :n_averaged] * self._mirror_signs
+                outputs[ties, :n_averaged] = (outputs[ties, :n_averaged] + mirrored) / 2
+        if self._leaf_weight:
+            outputs[:, :n_labels] += self._leaf_weight * self.leaf_evidence(crops)
+        return outputs
+
+    def logits(self, crops: Pixels) -> Floats:
+        """(n_crops, n_labels)."""
+        return self.outputs(crops)[:, : self._n_labels]
+
+    def features(self, crops: Pixels) -> Floats:
+        """(n_crops, n_features): what the head is fitted to."""
+        assert self._network, "the bundle has no reading net"
+        return self._network(crops)
+
+    def clusters(self, crops: Pixels) -> list[int]:
+        return route(self._cascade, self._framing.windows(crops, self._cascade.face_px))
+
+    def leaf_evidence(self, crops: Pixels) -> Floats:
+        """The log of each crop's leaf posterior over the mean leaf's. The network has its own share of the prior."""
+        return np.log(self._cascade.posteriors[self.clusters(crops)] / self._cascade.posteriors.mean(0))
+
+    def _through_head(self, crops: Pixels) -> Floats:
+        outputs = np.empty((len(crops), self._head.shape[1]), np.float32)
+        kernels.faces.apply_head(self.features(crops), self._head, outputs)
+        return outputs

@@ -1,0 +1,1 @@
+"""What a video adds: tracks, when to search, and what is learnt over time."""
