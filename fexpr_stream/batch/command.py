@@ -10,6 +10,7 @@ from fexpr_core.limits import DEFAULT_SMOOTHING_S, MAX_SIDE_PX, SMALLEST_MIN_FAC
 from fexpr_stream.cores import n_cores
 from fexpr_stream.errors import BAD_USAGE, UserError, require_extra
 
+from .design import Design
 from .libraries import loading_libraries
 from .names import TABLE_SUFFIXES, as_text
 from .regions import Region
@@ -18,6 +19,8 @@ from .settings import AnalysisSettings
 _EXAMPLES = """\b
 Examples:
   fexpr-stream batch study --out results
+  fexpr-stream batch study --out results --report \\
+      --main-face --segments stimuli.csv --baseline rest
   fexpr-stream batch call.mp4 --out results --annotate --report \\
       --region host=0,0,50%,100% --region guest=50%,0,50%,100%
 """
@@ -44,8 +47,16 @@ Examples:
     metavar="NAME=X,Y,W,H",
     help="Name the faces in a rectangle, in pixels or percent. Repeatable.",
 )
+@click.option("--main-face", is_flag=True, help="Count one person in each file: the largest face that stays and lives.")
+@click.option(
+    "--segments",
+    type=click.Path(readable=False, path_type=Path),
+    metavar="FILE",
+    help="A CSV file with the columns segment, start and end, and source if the files differ.",
+)
+@click.option("--baseline", metavar="SEGMENT", help="Also give each mean less that person's mean in this segment.")
 @click.option("--annotate", is_flag=True, help="Also write a copy of each file with boxes and labels drawn on.")
-@click.option("--report", is_flag=True, help="Also write report.html, with a timeline for each track.")
+@click.option("--report", is_flag=True, help="Also write report.html, with curves for each person, and figures/.")
 @click.option(
     "--model", default="default", show_default=True, metavar="NAME_OR_PATH", help="A shipped bundle, or a .fexpr file."
 )
@@ -73,6 +84,9 @@ def batch(
     table: str,
     fps: float | None,
     regions: tuple[str, ...],
+    main_face: bool,
+    segments: Path | None,
+    baseline: str | None,
     annotate: bool,
     report: bool,
     model: str,
@@ -83,11 +97,13 @@ def batch(
 ) -> None:
     """Find faces and expressions in videos, pictures and folders of them.
 
-    Writes a table for each file, with a row for each face in each frame, and summary.csv, with a row for each track.
+    Writes a table for each file, with a row for each face in each frame. Beside them, people.csv has a row for each
+    person and segment, episodes.csv one for each smile, blink or other episode, and summary.csv one for each track.
     Run it again to go on after a stop: it skips what is up to date. Exit status 1 means that some file failed.
     """
     try:
         settings = AnalysisSettings(fps, min_face, smoothing, tuple(map(Region.parse, regions)))
+        design = Design.read(main_face, segments, baseline)
     except ValueError as error:
         raise UserError(str(error), BAD_USAGE) from None
     for path in paths:
@@ -111,5 +127,7 @@ def batch(
         except BundleError as error:
             raise UserError(str(error), BAD_USAGE) from None
     context.exit(
-        run_batch(Request(paths, out, bundle, settings, table, annotate, report, workers or n_cores(), scheduler))
+        run_batch(
+            Request(paths, out, bundle, settings, table, annotate, report, workers or n_cores(), scheduler, design)
+        )
     )

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from .design import Design
 from .settings import AnalysisSettings, code_sha256
 
 
@@ -21,6 +22,7 @@ class RunConfig:
     annotate: bool
     decode_ahead: bool
     """Whether there is a core to spare for each video."""
+    design: Design = field(default_factory=Design)
     code_sha256: str = field(default_factory=code_sha256)
 
     @property

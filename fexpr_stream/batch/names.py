@@ -15,6 +15,7 @@ WORK_FOLDER = ".fexpr-work"
 RECEIPT_SUFFIX = ".fexpr.json"
 ANNOTATED_VIDEO_SUFFIX = ".annotated.mp4"
 ANNOTATED_STILL_SUFFIX = ".annotated.jpg"
+THUMBNAILS_SUFFIX = ".faces.json"
 TABLE_SUFFIXES = {"csv": ".csv", "jsonl": ".jsonl", "parquet": ".parquet"}
 
 

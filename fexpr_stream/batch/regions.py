@@ -31,11 +31,17 @@ class Region(msgspec.Struct, frozen=True):
 
     def holds(self, x: float, y: float, width: int, height: int) -> bool:
         """Whether a point of a picture of this size is inside."""
-        left, top, across, down = (
-            length * side / 100 if percent else length
-            for length, percent, side in zip(self.box, self.in_percent, (width, height, width, height))
-        )
+        left, top, across, down = self._in_pixels(width, height)
         return left <= x < left + across and top <= y < top + down
+
+    def is_outside(self, width: int, height: int) -> bool:
+        """Whether half of it or more is off a picture of this size, as when it was drawn on a larger one."""
+        left, top, across, down = self._in_pixels(width, height)
+        return max(min(across, width - left), 0) * max(min(down, height - top), 0) <= across * down / 2
+
+    def _in_pixels(self, width: int, height: int) -> list[float]:
+        sides = zip(self.box, self.in_percent, (width, height, width, height))
+        return [length * side / 100 if percent else length for length, percent, side in sides]
 
 
 def region_of(box: Box, width: int, height: int, regions: Sequence[Region]) -> str | None:

@@ -43,8 +43,8 @@ class AnalysisSettings(msgspec.Struct, frozen=True):
 
 
 @cache
-def code_sha256() -> str:
+def code_sha256(patterns: tuple[str, ...] = _DECIDING_CODE) -> str:
     """A hash of the code that decides the results, which can change while the version's number does not."""
     root = Path(__file__).parents[2]
-    sources = (path for pattern in _DECIDING_CODE for path in sorted(root.glob(pattern), key=Path.as_posix))
+    sources = (path for pattern in patterns for path in sorted(root.glob(pattern), key=Path.as_posix))
     return hashlib.sha256("".join(path.read_text("utf-8") for path in sources).encode()).hexdigest()

@@ -17,7 +17,12 @@ VIDEO_EXTENSIONS = frozenset(
     .mjpeg .mjpg .mkv .mod .mov .mp4 .mpeg .mpg .mts .mxf .nut .ogv .qt .rm .rmvb .tod .ts .vob .webm .wmv .wtv
     .y4m""".split()  # noqa: SIM905
 )
-_SUFFIXES = (*names.TABLE_SUFFIXES.values(), names.ANNOTATED_VIDEO_SUFFIX, names.ANNOTATED_STILL_SUFFIX)
+_SUFFIXES = (
+    *names.TABLE_SUFFIXES.values(),
+    names.ANNOTATED_VIDEO_SUFFIX,
+    names.ANNOTATED_STILL_SUFFIX,
+    names.THUMBNAILS_SUFFIX,
+)
 
 
 @dataclass

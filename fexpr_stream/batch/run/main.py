@@ -9,13 +9,14 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-from fexpr_core.files import move_into_place
 from fexpr_stream.errors import BAD_USAGE, FAILED, UserError
 
-from .. import names, report, summary
+from .. import names
+from ..design import Design
 from ..jobs import Job, Outcome, Progress, RunConfig
+from ..overviews import refuse_foreign, write_overviews
 from ..settings import AnalysisSettings
-from ..store.results import clear_deleted_failures, draft_in, explain, work_folder
+from ..store.results import clear_deleted_failures, explain, work_folder
 from .cluster import run_on_cluster
 from .inputs import VIDEO_EXTENSIONS, Inputs, absolute, find_inputs
 from .pool import run_locally
@@ -33,6 +34,7 @@ class Request:
     report: bool
     n_workers: int
     scheduler: str | None
+    design: Design
 
 
 def run_batch(request: Request) -> int:
@@ -45,9 +47,7 @@ def run_batch(request: Request) -> int:
     if not inputs.files:
         raise UserError(f"found no video or picture{_passed_over(inputs)}", FAILED if failures else BAD_USAGE)
     try:
-        _refuse_foreign(request.out / names.SUMMARY, summary.HEADER_START)
-        if request.report:
-            _refuse_foreign(request.out / names.REPORT, report.MARK)
+        refuse_foreign(request.out, request.report)
         with work_folder(absolute(request.out)) as work:
             outcomes = _run_jobs(request, inputs, work)
             failures |= {names.as_text(o.name): o.messages[0] for o in outcomes if o.status == "failed"}
@@ -66,18 +66,6 @@ def run_batch(request: Request) -> int:
     return FAILED if failures else 0
 
 
-def _is_ours(path: Path, mark: str) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return mark.encode() in file.read(256)
-
-
-def _refuse_foreign(path: Path, mark: str) -> None:
-    if path.exists() and not _is_ours(path, mark):
-        raise UserError(f"{path} is in the way, and batch did not write it; choose another --out", BAD_USAGE)
-
-
 def _run_jobs(request: Request, inputs: Inputs, work: Path) -> list[Outcome]:
     n_videos = sum(path.suffix.lower() in VIDEO_EXTENSIONS for path in inputs.files.values())
     n_videos += len(inputs.sequences)
@@ -90,6 +78,7 @@ def _run_jobs(request: Request, inputs: Inputs, work: Path) -> list[Outcome]:
         table=request.table,
         annotate=request.annotate,
         decode_ahead=not request.scheduler and n_videos < request.n_workers,
+        design=request.design,
     )
     config.bundle.write_bytes(request.bundle)  # one bundle serves the run, even if the trainer replaces its file
     jobs = [Job(name, path, config, inputs.sequences.get(name, ())) for name, path in inputs.files.items()]
@@ -114,16 +103,12 @@ def _run_jobs(request: Request, inputs: Inputs, work: Path) -> list[Outcome]:
 
 
 def _write_overviews(request: Request, failures: dict[str, str], work: Path) -> None:
-    results = summary.collect(request.out, failures)
-    writers = {names.SUMMARY: summary.write_summary}
-    if request.report or _is_ours(request.out / names.REPORT, report.MARK):  # an old one would go stale
-        writers[names.REPORT] = report.write_report
-    for name, write in writers.items():
-        draft = draft_in(work)
-        write(results, draft)
-        move_into_place(draft, request.out / name)
-        show_path(request.out / name)
-    for caution in summary.cautions(results, request.out):
+    paths, cautions = write_overviews(
+        request.out, work, request.design, failures, report=request.report, thumbnails=request.annotate
+    )
+    for path in paths:
+        show_path(path)
+    for caution in cautions:
         say(f"warning: {caution}")
 
 

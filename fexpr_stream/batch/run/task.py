@@ -14,8 +14,10 @@ from .. import names
 from ..analysis import analyse
 from ..annotate.copies import open_annotated
 from ..jobs import Job, Outcome, Progress
+from ..report.thumbnails import Thumbnails
 from ..store.receipts import Analysis, stamp_of
 from ..store.results import RefusedError, StoredResult, draft_in, explain
+from ..study.results import measure_ahead
 from ..tables.writers import open_table
 from ..tracks import Tracks
 
@@ -33,11 +35,13 @@ def process(job: Job, report: Callable[[Progress], None] = lambda _: None) -> Ou
         stored.check_names()
         if stored.is_up_to_date():
             stored.follow_input()
+            measure_ahead(job.stem, job.config.out, job.config.design)
             return Outcome(job.name, "skipped")
         analysis = _analyse(job, model, drafts, progress)
         if stamp_of(job.files) != stored.input.stamp:
             raise MediaError("it changed while it was being read; run again when it is complete")
         stored.publish(analysis, drafts)
+        measure_ahead(job.stem, job.config.out, job.config.design)
         return Outcome(job.name, "done", analysis.warnings, analysis.n_frames)
     except (BundleError, UserError) as error:
         return Outcome(job.name, "fatal", [str(error)])
@@ -85,6 +89,8 @@ def _analyse(job: Job, model: Model, drafts: dict[str, Path], progress: _Progres
     """Write the outputs into the work folder, and list them in `drafts` by suffix."""
     config, source, tracks = job.config, names.as_text(job.name), Tracks()
 
+    thumbnails = Thumbnails()
+
     def draft(suffix: str) -> Path:
         return drafts.setdefault(suffix, draft_in(config.work))
 
@@ -104,9 +110,13 @@ def _analyse(job: Job, model: Model, drafts: dict[str, Path], progress: _Progres
             if record is not None:
                 table.write(record)
                 tracks.add(record)
+                if config.annotate:
+                    thumbnails.add(frame, record)
             if annotated is not None:
                 annotated.write(frame, record)
             progress.note(reader.progress, n_frames)
+    if config.annotate:
+        thumbnails.write(draft(names.THUMBNAILS_SUFFIX))
     return Analysis(
         model=model.id,
         model_sha256=config.model_sha256,

@@ -112,10 +112,7 @@ def read_receipt(stem: Path) -> Receipt | None:
         return None
     plain = all(suffix.replace(".", "").isalnum() for suffix in receipt.suffixes())
     analysis = receipt.analysis
-    counted = analysis is None or all(
-        0 < track.n_frames <= analysis.n_analysed and min(track.counts.values(), default=0) >= 0
-        for track in analysis.tracks
-    )
+    counted = analysis is None or all(0 < track.n_frames <= analysis.n_analysed for track in analysis.tracks)
     return receipt if plain and counted and (analysis is None) != (receipt.error is None) else None
 
 

@@ -106,6 +106,7 @@ class StoredResult:
         wanted = [names.TABLE_SUFFIXES[config.table]]
         if config.annotate:
             wanted.append(names.ANNOTATED_STILL_SUFFIX if receipt.analysis.is_still else names.ANNOTATED_VIDEO_SUFFIX)
+            wanted.append(names.THUMBNAILS_SUFFIX)
         return all(suffix in receipt.outputs and self._holds(suffix, receipt.outputs[suffix]) for suffix in wanted)
 
     def follow_input(self) -> None:

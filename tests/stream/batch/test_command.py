@@ -10,6 +10,7 @@ import subprocess
 import sys
 from importlib.metadata import version
 from pathlib import Path
+from urllib.parse import unquote
 
 import psutil
 import pytest
@@ -72,7 +73,7 @@ def test_the_summary_agrees_with_the_tables(first_run, study):
     assert len(tracks) == 2
     for track in tracks:
         rows = [row for row in read_csv(out / "a/s.mp4.csv") if row["track"] == track["track"]]
-        labels = [row["expression"] for row in rows if row["reliable"] == "1"]
+        labels = [row["steady_expression"] for row in rows if row["reliable"] == "1"]
         assert (track["first_time"], track["last_time"]) == (rows[0]["time"], rows[-1]["time"])
         assert float(track["coverage"]) == pytest.approx(len(rows) / 30, abs=1e-5)
         assert float(track[f"share_{labels[0]}"]) == pytest.approx(labels.count(labels[0]) / len(labels), abs=1e-5)
@@ -90,27 +91,24 @@ def test_a_spare_core_changes_nothing_and_the_summary_covers_earlier_runs(first_
     batch(study / "damaged.mkv", "--out", tmp_path, "--annotate", "--workers", 2)
     for name in ("damaged.mkv.csv", "damaged.mkv.annotated.mp4", "damaged.mkv.fexpr.json"):
         assert (tmp_path / name).read_bytes() == (first_run[0] / name).read_bytes()
-    assert "2 different models or settings" in batch(study / "a", "--out", tmp_path, "--fps", 5)
+    assert "2 different models, settings or releases" in batch(study / "a", "--out", tmp_path, "--fps", 5)
     assert {row["source"] for row in read_csv(tmp_path / "summary.csv")} == {"damaged.mkv", "s.mp4", "s.mov"}
     assert "results from another file" in batch(study / "b", "--out", tmp_path, status=1)
     statuses = [row["status"] for row in read_csv(tmp_path / "summary.csv") if row["source"] == "s.mp4"]
     assert statuses == ["ok", "ok", "failed"]
 
 
-def test_the_report_is_one_page_that_shows_names_as_text(first_run):
+def test_the_report_shows_who_is_who_only_with_annotate_and_its_links_lead_to_files(first_run, study, tmp_path):
+    out = shutil.copytree(first_run[0], tmp_path / "out")
     with chromium() as browser:
-        page, requests = browser.new_page(), []
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto((first_run[0] / "report.html").as_uri())
-        assert len(requests) == 1
-        assert page.locator("img, script").count() == 0
+        page = browser.new_page()
+        page.goto((out / "report.html").as_uri())
         assert page.locator("h3").all_text_contents() == [MARKUP, "a/s.mov", "a/s.mp4"]
-        assert page.locator("tbody tr").count() == len(read_csv(first_run[0] / "summary.csv"))
-        assert page.locator(".lane").count() == 6
-        lane = page.locator(".lane").last
-        lane.scroll_into_view_if_needed()
-        covered = sum(span.bounding_box()["width"] for span in lane.locator("i").all())
-        assert covered == pytest.approx(lane.bounding_box()["width"], rel=0.05)
+        assert page.locator(".person img").evaluate_all("all => all.map(one => one.naturalWidth)") == [80] * 6
+        links = page.locator("a:not([href^='#'])").evaluate_all("all => all.map(one => one.getAttribute('href'))")
+    assert {f"{MARKUP}.csv", "a/s.mp4.annotated.mp4", "people.csv"} < set(map(unquote, links)) < set(contents(out))
+    assert "1 up to date" in batch(study / MARKUP, "--out", out)
+    assert "base64" not in (out / "report.html").read_text(encoding="utf-8")
 
 
 def test_writing_beside_the_inputs_reads_no_output_and_replaces_no_input(tmp_path):
@@ -224,4 +222,5 @@ def test_the_manuals_examples_run_and_it_lists_every_column(tmp_path, study, fir
 
     for table in (first_run[0] / "summary.csv", first_run[0] / "a/s.mp4.csv"):
         columns = {re.sub(r"^(p|share)_.*", r"\1_LABEL", name) for name in read_csv(table)[0]}
+        columns = {re.sub(r"^(s|mean)_.*", r"\1_NAME", name) for name in columns}
         assert {name for name in columns if f"`{name}`" not in manual and f"`{name[:-1]}x`" not in manual} == set()

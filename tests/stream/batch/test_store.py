@@ -7,11 +7,10 @@ import shutil
 
 import pytest
 from batch_rig import BLANK, bundle, contents, faces, read_csv, run_file, write_still
+from study_rig import Study
 
 from fexpr_stream.batch.regions import Region
-from fexpr_stream.batch.report import write_report
 from fexpr_stream.batch.store.results import work_folder
-from fexpr_stream.batch.summary import cautions, collect, write_summary
 from fexpr_stream.errors import UserError
 
 
@@ -115,9 +114,9 @@ def test_an_input_that_breaks_keeps_its_old_table_but_not_its_summary(done, out)
     done.write_bytes(b"nothing")
     assert run_file(done, out).status == "failed"
     assert (out / "s.bmp.csv").read_bytes() == table
-    results = collect(out, {})
-    assert results[0].error
-    assert "left from an earlier input" in next(cautions(results, out))
+    study = Study(out)
+    assert study.summary[0]["status"] == "failed"
+    assert "left from an earlier input" in study.cautions[0]
     assert run_file(write_still(done), out).status == "done"
 
 
@@ -132,17 +131,17 @@ def test_formats_add_up_until_the_settings_change(done, out):
     assert run_file(done, out, table="jsonl").status == "done"
     assert run_file(done, out).status == "skipped"
     assert run_file(done, out, table="jsonl", min_face_px=60).status == "done"
-    assert "s.bmp.csv" in next(cautions(collect(out, {}), out))
+    assert "s.bmp.csv" in Study(out).cautions[0]
     assert run_file(done, out, min_face_px=60).status == "done"
-    assert list(cautions(collect(out, {}), out)) == []
+    assert Study(out).cautions == []
 
 
 def test_results_of_a_later_release_are_left_alone(done, out):
     (out / "s.bmp.fexpr.json").write_text('{"format": 3}')
     before = contents(out)
     assert "later release" in run_file(done, out).messages[0]
-    assert "later release" in collect(out, {})[0].error
     assert contents(out) == before
+    assert "later release" in Study(out).summary[0]["note"]
 
 
 def test_two_runs_cannot_share_a_folder(out):
@@ -150,7 +149,7 @@ def test_two_runs_cannot_share_a_folder(out):
         pass
 
 
-def test_fuzzed_receipts_never_break_the_summary_or_the_report(done, out, tmp_path, n_fuzz_cases):
+def test_fuzzed_receipts_never_break_the_summary_or_the_report(done, out, n_fuzz_cases):
     path, generator = out / "s.bmp.fexpr.json", random.Random(3)
     good, n_failed = path.read_text(), 0
     for _ in range(n_fuzz_cases):
@@ -162,9 +161,5 @@ def test_fuzzed_receipts_never_break_the_summary_or_the_report(done, out, tmp_pa
             parent = parent[key]
         parent[key] = generator.choice([None, 0, -1, 1e308, 10**400, "", "<x>", "../x", [], {}, False])
         path.write_text(json.dumps(receipt))
-        results = collect(out, {})
-        n_failed += bool(results[0].error)
-        write_summary(results, tmp_path / "summary.csv")
-        write_report(results, tmp_path / "report.html")
-        list(cautions(results, out))
+        n_failed += Study(out, report=True).summary[0]["status"] == "failed"
     assert 0 < n_failed < n_fuzz_cases

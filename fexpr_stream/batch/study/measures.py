@@ -1,0 +1,93 @@
+"""What the tables and the report say about one file."""
+
+import msgspec
+
+from fexpr_stream.protocol.flatten import SIGNAL, number_names
+
+from ..design import Segments
+from ..intervals import Interval
+from ..store.receipts import Analysis
+
+CURVE_STEPS = 254
+"""A curve's values are bytes from 0 to this, over the signal's range."""
+NO_VALUE = 255
+
+
+class Episode(msgspec.Struct, array_like=True):
+    track: int
+    kind: str
+    start: float
+    end: float
+    peak: float
+
+
+class Totals(msgspec.Struct, array_like=True):
+    """Of some stretch of a person's or a track's time. A picture counts as one second."""
+
+    present_s: float
+    usable_s: float
+    shares: list[float]
+    """For each label. Like `means`, empty if no time is usable."""
+    means: list[float]
+    """For each of `value_names`."""
+    n_smiles: int | None = None
+    smile_s: float | None = None
+    n_blinks: int | None = None
+
+
+class Curve(msgspec.Struct, array_like=True):
+    """A value in each of some equal slices of the file's time."""
+
+    name: str
+    low: float
+    high: float
+    least: bytes
+    mean: bytes
+    most: bytes
+
+
+class Person(msgspec.Struct):
+    name: str
+    longest_track: int | None
+    totals: dict[str, Totals]
+    """By segment."""
+    episodes: list[Episode]
+    unusable: list[Interval]
+    """While present."""
+    absent: list[Interval]
+    curves: list[Curve]
+    """Only of those who are seen longest."""
+
+
+class Track(msgspec.Struct):
+    n_reliable: int
+    is_photo: bool
+    totals: Totals
+
+
+class Measures(msgspec.Struct):
+    duration_s: float
+    segments: Segments
+    """Cut off at the file's end. The first is the whole file."""
+    people: list[Person]
+    tracks: dict[int, Track]
+
+
+def reading_names(analysis: Analysis) -> list[str]:
+    """The table's columns that are averaged: the probabilities, then the signals."""
+    signals = [signal.name for signal in analysis.signals]
+    return number_names(analysis.labels, signals)[: len(analysis.labels) + len(signals)]
+
+
+def value_names(analysis: Analysis) -> list[str]:
+    """The same, as `mean_` and `change_` name them. A signal goes by its own name, unless a probability has it."""
+    names = reading_names(analysis)
+    return [name if (own := name.removeprefix(SIGNAL)) in names[: len(analysis.labels)] else own for name in names]
+
+
+def duration_of(analysis: Analysis) -> float:
+    if analysis.is_still:
+        return 1.0
+    if analysis.duration is not None:
+        return max(analysis.duration, analysis.last_time)
+    return round(analysis.last_time * (1 + 1 / max(analysis.n_frames - 1, 1)), 6)  # release 0.1 did not store it
