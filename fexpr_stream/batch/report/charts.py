@@ -182,7 +182,7 @@ def dot_plot(by_segment: dict[str, list[float]], signed: bool) -> DotPlot:
         figure = f"{mean:{'+' * signed}z.2f}" + f" ± {error:.2f}" * (len(values) > 1)
         dots = {(round(percent(value) * DOT_STEPS / 100), 5 + n * 2 % 5 * 2) for n, value in enumerate(values)}
         path = "".join(f"M{x} {y}h0" for x, y in sorted(dots))
-        lines = wrapped(f"{segment}: {figure}, n = {len(values)}", PHONE_PX)
+        lines = wrapped(f"{segment}: " + f"{figure}, n = {len(values)}".replace(" ", "\xa0"), PHONE_PX)
         rows.append(DotRow(lines, path, percent(mean), percent(error) - percent(0)))
     ticks = [Tick(percent(n * step), f"{n * step:zg}", False) for n in range(first, last + 1)]
     return DotPlot(ticks, percent(0), rows)

@@ -10,7 +10,7 @@ from ..store.receipts import beside
 from .results import Measured, Result, measured
 
 _LEEWAY_S = 0.1  # a segment that is typed to end with its file may pass it by a frame or two
-_N_NAMED = 5
+_N_NAMED = 10
 
 
 def cautions(results: list[Result], out: Path, design: Design) -> list[str]:
@@ -49,11 +49,11 @@ def _about_file(result: Measured, design: Design) -> Iterator[str]:
     if analysis.is_still:
         return
     segments = design.segments_of(result.source)
-    for name, parts in segments.items():
-        if parts[0][0] >= measures.duration_s:
-            yield f"the segment {name} starts past the end of the recording, so it is empty"
-        elif parts[-1][1] > measures.duration_s + _LEEWAY_S:
-            yield f"the segment {name} runs past the end of the recording, so it is cut short"
+    length_s = measures.duration_s
+    if empty := [name for name, parts in segments.items() if parts[0][0] >= length_s]:
+        yield f"segments start past the end of the recording, and are empty ({_some(empty)})"
+    if cut := [name for name, parts in segments.items() if name not in empty and parts[-1][1] > length_s + _LEEWAY_S]:
+        yield f"segments run past the end of the recording, and are cut short ({_some(cut)})"
     if design.segments and not segments:
         yield "no segments are given for"
     elif design.baseline and design.baseline not in measures.segments:
@@ -64,5 +64,5 @@ def _about_file(result: Measured, design: Design) -> Iterator[str]:
             yield f"someone has no usable time in the baseline {design.baseline}, so their changes are empty"
 
 
-def _some(sources: list[str]) -> str:
-    return ", ".join(sources[:_N_NAMED]) + f" and {len(sources) - _N_NAMED} more" * (len(sources) > _N_NAMED)
+def _some(named: list[str]) -> str:
+    return ", ".join(named[:_N_NAMED]) + f" and {len(named) - _N_NAMED} more" * (len(named) > _N_NAMED)

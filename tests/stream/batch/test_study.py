@@ -132,7 +132,7 @@ def test_a_files_own_segments_replace_the_common_ones_and_trouble_is_named(tmp_p
         ("day1/p10.mp4", 3, None),
     ]
     assert study.cautions == [
-        "the segment trial runs past the end of the recording, so it is cut short: day1/p2.mp4",
+        "segments run past the end of the recording, and are cut short (trial): day1/p2.mp4",
         "the baseline rest is not given, so changes are empty, for: day1/p3.mp4",
         "someone has no usable time in the baseline rest, so their changes are empty: day1/p10.mp4",
         "segments are given for a source that is not among the results: p4",
