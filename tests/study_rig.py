@@ -3,7 +3,7 @@
 from types import SimpleNamespace
 
 from batch_rig import read_csv
-from made_up import LABELS, SIGNALS, records
+from made_up_records import LABELS, SIGNALS, records
 
 from fexpr_core.face import Signal
 from fexpr_stream.batch import names

@@ -2,7 +2,7 @@ import math
 import random
 
 import pytest
-from made_up import during, face, record, records, waves
+from made_up_records import during, face, record, records, waves
 
 from fexpr_stream.protocol.events import EventFinder
 from fexpr_stream.protocol.gestures import ENDS, GestureFinder

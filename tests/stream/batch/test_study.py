@@ -5,7 +5,7 @@ import shutil
 import tracemalloc
 
 import pytest
-from made_up import LABELS, during, face, record, records
+from made_up_records import LABELS, during, face, record, records
 from pytest import approx
 from study_rig import Study, cells, store, store_records
 
