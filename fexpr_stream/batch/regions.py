@@ -14,7 +14,7 @@ _REGION = re.compile(rf"\s*(\S.*?)\s*={_LENGTH},{_LENGTH},{_LENGTH},{_LENGTH}", 
 
 class Region(msgspec.Struct, frozen=True):
     name: str
-    box: Box
+    box: tuple[float, float, float, float]
     in_percent: tuple[bool, bool, bool, bool]
 
     @classmethod

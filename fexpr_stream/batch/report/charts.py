@@ -133,7 +133,8 @@ def numbered(segments: Segments) -> Iterator[tuple[int, str, list[Interval]]]:
 
 def _bars(segments: Segments, duration_s: float) -> list[Bar]:
     """Segments that overlap go in separate rows. A bar that is too short for its name has its number in the key."""
-    bars, row_ends = [], []
+    bars = []
+    row_ends: list[float] = []
     for start_s, end_s, n, name in sorted((*part, n, name) for n, name, parts in numbered(segments) for part in parts):
         row = next((row for row, free_s in enumerate(row_ends) if free_s <= start_s), len(row_ends))
         row_ends[row : row + 1] = [end_s]

@@ -24,7 +24,7 @@ def episodes_by_person(
     spans: dict[int, list[Span]], gestures: dict[int, list[rules.Episode]]
 ) -> dict[str, list[Episode]]:
     """In the order of their starts. A smile or look that goes on into another region is cut at the border."""
-    found = defaultdict(list)
+    found: dict[str, list[Episode]] = defaultdict(list)
     for track, own in spans.items():
         waiting = sorted(gestures.get(track, []), key=lambda gesture: -gesture.start)
         going: list[rules.Episode] = []

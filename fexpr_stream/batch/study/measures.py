@@ -51,11 +51,11 @@ class Person(msgspec.Struct):
     longest_track: int | None
     totals: dict[str, Totals]
     """By segment."""
-    episodes: list[Episode]
-    unusable: list[Interval]
+    episodes: list[Episode] = []
+    unusable: list[Interval] = []
     """While present."""
-    absent: list[Interval]
-    curves: list[Curve]
+    absent: list[Interval] = []
+    curves: list[Curve] = []
     """Only of those who are seen longest."""
 
 
@@ -86,8 +86,6 @@ def value_names(analysis: Analysis) -> list[str]:
 
 
 def duration_of(analysis: Analysis) -> float:
-    if analysis.is_still:
-        return 1.0
     if analysis.duration is not None:
         return max(analysis.duration, analysis.last_time)
     return round(analysis.last_time * (1 + 1 / max(analysis.n_frames - 1, 1)), 6)  # release 0.1 did not store it

@@ -7,6 +7,7 @@ from typing import Any
 from fexpr_core.limits import STILL_AFTER_S
 
 from ..intervals import Times
+from ..store.receipts import Analysis
 from ..tracks import TrackSummary
 
 MAIN = "main"
@@ -21,13 +22,14 @@ _N_SEATS_TRIED = 50
 class Persons:
     """Judges whole tracks, since neither a photo nor a passer-by shows as one in its first frame."""
 
-    def __init__(self, tracks: Sequence[TrackSummary], regions: Sequence[str], main_face: bool, is_still: bool) -> None:
+    def __init__(self, analysis: Analysis, main_face: bool) -> None:
+        tracks, regions = analysis.tracks, [region.name for region in analysis.settings.regions]
         self.frozen = {track.track: _frozen(track) for track in tracks}
         """The times at which each track showed no life."""
         self.photos = _photos(tracks, self.frozen)
         living = [track for track in tracks if track.track not in self.photos]
         self._heights = {track.track: track.box[3] for track in living}
-        self._main = _main_candidates(living, is_still) if main_face and living else {}
+        self._main = _main_candidates(living, analysis.is_still) if main_face and living else {}
         self._names = {} if main_face else {t.track: _name(t.track, regions) for t in living}
         self.expected = list(dict.fromkeys([*regions, *[MAIN] * (main_face and not regions)]))
         """Those who have a row even if they never appear."""

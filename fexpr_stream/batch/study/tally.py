@@ -28,11 +28,13 @@ N_SLICES = 720
 _START = attrgetter("start")
 _BLOCK_ROWS = 2048
 _LONGEST_FRAME_FOR_BLINKS_S = 1.02 / rules.Blink.LEAST_FPS
-_MOST_TIME_IN_LONGER_FRAMES = 0.2
+_MOST_IN_LONG_FRAMES = 0.2  # of the usable time
 
 
 def measure(records: Iterable[Any], analysis: Analysis, segments: Segments, main_face: bool) -> Measures:
     """`records` are as `stored.read_records` gives them."""
+    if analysis.is_still:
+        return _measure_picture([face for record in records for face in record["faces"]], analysis, main_face)
     tally = _Tally(analysis, segments, main_face)
     record = None
     for record, end_s in _with_ends(records, analysis):
@@ -40,9 +42,22 @@ def measure(records: Iterable[Any], analysis: Analysis, segments: Segments, main
     return tally.finish(record)
 
 
+def _measure_picture(faces: list[Any], analysis: Analysis, main_face: bool) -> Measures:
+    tracks = {}
+    for face in faces:
+        shares = [float(label == face["expression"]) for label in analysis.labels]
+        totals = Totals(1.0, 1.0, shares, face["values"]) if face["reliable"] else Totals(1.0, 0.0, [], [])
+        tracks[face["track"]] = Track(int(face["reliable"]), False, totals)
+    persons = Persons(analysis, main_face)
+    people = {name: Person(name, None, {WHOLE_FILE: Totals(0.0, 0.0, [], [])}) for name in persons.expected}
+    people |= {name: Person(name, n, {WHOLE_FILE: tracks[n].totals}) for n, name in persons.of(faces).items()}
+    return Measures(1.0, {WHOLE_FILE: [(0.0, 1.0)]}, list(people.values()), tracks)
+
+
 def _with_ends(records: Iterable[Any], analysis: Analysis) -> Iterator[tuple[Any, float]]:
     """A frame stands for the time until the next, but not for frames that were lost to damage."""
     sampling_s = 1 / analysis.settings.fps if analysis.settings.fps else 0.0
+    record: Any
     for record, following in pairwise(chain(records, [None])):
         if following is None:
             yield record, duration_of(analysis)
@@ -60,8 +75,7 @@ class _Tally:
         self._segments = {WHOLE_FILE: whole.intervals} | {
             name: [piece for part in parts for piece in whole.clip(*part)] for name, parts in segments.items()
         }
-        regions = [region.name for region in analysis.settings.regions]
-        self._persons = Persons(analysis.tracks, regions, main_face, analysis.is_still)
+        self._persons = Persons(analysis, main_face)
         photos = self._persons.photos
         self._frozen = {n: times for n, times in self._persons.frozen.items() if times.intervals and n not in photos}
         self._places = {label: place for place, label in enumerate(analysis.labels)}
@@ -76,10 +90,10 @@ class _Tally:
         self._track_sums: dict[int, Any] = defaultdict(float)
         self._person_sums: dict[str, Any] = defaultdict(float)
         self._curves: dict[str, Curves] = {}
-        if self._duration_s and not analysis.is_still:
+        if self._duration_s:
             drawn = analysis.signals or [Signal(name) for name in value_names(analysis)]
             first = len(analysis.labels) if analysis.signals else 0
-            for name in self._persons.by_prominence[: len(regions) + MAX_CURVED_PEOPLE]:
+            for name in self._persons.by_prominence[: len(analysis.settings.regions) + MAX_CURVED_PEOPLE]:
                 self._curves[name] = Curves(drawn, first, self._duration_s, min(N_SLICES, analysis.n_analysed))
 
     def add(self, record: Any, end_s: float) -> None:
@@ -99,8 +113,7 @@ class _Tally:
             frame = Span(start_s, end_s, person, steady, values[places[steady]])
             self._spans[track].add(frame, expression, values[places[expression]])
             self._rows[track, person].append([start_s, end_s, *values, is_too_long])
-        if not self._analysis.is_still:
-            self._finder.feed(record)
+        self._finder.feed(record)
         self._n_rows += len(faces)
         if self._n_rows >= _BLOCK_ROWS:
             self._sum_rows()
@@ -120,10 +133,9 @@ class _Tally:
     def finish(self, last_record: Any) -> Measures:
         self._sum_rows()
         spans = {track: each.finish() for track, each in self._spans.items()}
-        episodes = {}
-        if last_record and not self._analysis.is_still:
+        if last_record:
             self._finder.feed(last_record | {"time": self._duration_s})  # it is shown until then
-            episodes = episodes_by_person(spans, self._gestures)
+        episodes = episodes_by_person(spans, self._gestures)
 
         whole, tracks = self._segments[WHOLE_FILE], {}
         by_person: dict[str, list[tuple[int, Span]]] = {name: [] for name in self._persons.expected}
@@ -139,7 +151,7 @@ class _Tally:
     def _person(self, name: str, spans: list[tuple[int, Span]], episodes: list[Episode]) -> Person:
         time = _Time([span for _, span in spans], self._analysis.labels)
         sums = self._person_sums.get(name, [None] * len(self._segments))
-        signals = () if self._analysis.is_still else [signal.name for signal in self._analysis.signals]
+        signals = [signal.name for signal in self._analysis.signals]
         smiles, blinks = ([one for one in episodes if one.kind == kind] for kind in ("smile", "blink"))
         smiling = Times(piece for smile in smiles for piece in time.usable.clip(smile.start, smile.end))
         by_segment = {}
@@ -147,14 +159,9 @@ class _Tally:
             totals = by_segment[segment] = time.totals(parts, segment_sums)
             if totals.means and "smile" in signals:
                 totals.n_smiles, totals.smile_s = _n_starting(smiles, parts), smiling.seconds_in(parts)
-            if (
-                totals.means
-                and "eyes_closed" in signals
-                and max(segment_sums[-1] / totals.usable_s, sums[0][-1] / by_segment[WHOLE_FILE].usable_s)
-                <= _MOST_TIME_IN_LONGER_FRAMES
-            ):
+            if totals.means and "eyes_closed" in signals and segment_sums[-1] <= _MOST_IN_LONG_FRAMES * totals.usable_s:
                 totals.n_blinks = _n_starting(blinks, parts)
-        if by_segment[WHOLE_FILE].n_blinks is None:
+        if all(totals.n_blinks is None for totals in by_segment.values()):
             episodes = [episode for episode in episodes if episode.kind != "blink"]
 
         seconds: dict[int, float] = defaultdict(float)
