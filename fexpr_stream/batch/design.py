@@ -1,5 +1,6 @@
 """How a study is cut up: its segments, its baseline, and who counts. Changing these decodes nothing again."""
 
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 from typing import Self
@@ -32,10 +33,10 @@ class Design(msgspec.Struct, frozen=True):
         names = {WHOLE_FILE: WHOLE_FILE}  # the first spelling of each
         segments: dict[str, Segments] = {}
         for row in read_sheet(segments_file, _NEEDS, _MAY_HAVE, max_mb=MAX_SEGMENTS_MB) if segments_file else ():
-            name = names.setdefault(row.cells["segment"].casefold(), row.cells["segment"])
+            name = names.setdefault(_folded(row.cells["segment"]), row.cells["segment"])
             source = row.cells.get("source", "").replace("\\", "/").removeprefix("./")
             segments.setdefault(source, {}).setdefault(name, []).append(_interval(row))
-        if baseline is not None and (baseline := names.get(asked := baseline.strip().casefold())) is None:
+        if baseline is not None and (baseline := names.get(_folded(asked := baseline.strip()))) is None:
             if segments_file is None:
                 raise ValueError("--baseline names a segment, so it needs --segments")
             known = ", ".join(list(names.values())[1:21])
@@ -56,11 +57,11 @@ class Design(msgspec.Struct, frozen=True):
         """
         if not self.segments:
             return []
-        path = PurePosixPath(source.casefold())
+        path = PurePosixPath(_folded(source))
         forms = f"/{path}", f"/{path.with_suffix('')}"
 
         def means(name: str) -> bool:
-            name = f"/{name.casefold()}"
+            name = f"/{_folded(name)}"
             return name == "/" or any(form.endswith(name) or name.endswith(form) for form in forms)
 
         return sorted(filter(means, self.segments), key=lambda name: (name == source, len(name)))
@@ -68,6 +69,11 @@ class Design(msgspec.Struct, frozen=True):
     def unused_sources(self, sources: Iterable[str]) -> list[str]:
         used = {name for source in sources for name in self.sources_naming(source)}
         return [name for name in self.segments if name and name not in used]
+
+
+def _folded(name: str) -> str:
+    """A Mac may store an accent in a file's name as a character of its own."""
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def _interval(row: Row) -> Interval:

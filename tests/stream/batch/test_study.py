@@ -139,6 +139,10 @@ def test_a_files_own_segments_replace_the_common_ones_and_trouble_is_named(tmp_p
     ]
 
 
+def test_a_source_is_found_however_its_accents_are_stored():
+    assert Design(segments={"ZO\u00cb": {"rest": [(0, 1)]}}).segments_of("zoe\u0308.mov") == {"rest": [(0, 1)]}
+
+
 @pytest.mark.parametrize(
     ("rows", "baseline", "cause"),
     [
