@@ -5,6 +5,7 @@ import csv
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -13,7 +14,7 @@ import aiohttp
 import cv2
 import pytest
 from batch_rig import batch, write_faces, write_still
-from live_service import COMMAND, PATIENCE_S, Service, free_port, is_alive, wait_for
+from live_service import COMMAND, PATIENCE_S, WINDOWS, Service, free_port, is_alive, wait_for
 
 from fexpr_core import Model
 from fexpr_stream import subscribe
@@ -25,6 +26,19 @@ NON_LATIN = "結果"
 
 def has_faces(record):
     return len(record["faces"]) == 2
+
+
+def press_ctrl_c(process):
+    """It reaches every process of the terminal. On Windows, only a process on the same console can press it."""
+    if WINDOWS:
+        program = (
+            "import ctypes; kernel = ctypes.windll.kernel32; kernel.FreeConsole();"
+            f"assert kernel.AttachConsole({process.pid}); kernel.SetConsoleCtrlHandler(None, True);"
+            "assert kernel.GenerateConsoleCtrlEvent(0, 0)"
+        )
+        subprocess.run([sys.executable, "-c", program], check=True)
+    else:
+        os.killpg(process.pid, signal.SIGINT)
 
 
 async def preview_picture(port, token):
@@ -59,7 +73,8 @@ def test_the_demo_is_heard_shown_reloaded_mended_and_stopped(tmp_path):
             service.fresh()
 
         roles = service.children()
-        assert service.stop() == 0
+        press_ctrl_c(service.process)
+        assert service.wait() == 0
         service.until_end()
         wait_for(lambda: not any(map(is_alive, roles)))
         assert "Traceback" not in service.stderr()
@@ -129,6 +144,6 @@ def test_batch_resumes_and_names_a_table_that_is_held_open(tmp_path):
     assert table.stat().st_mtime_ns == written
     with (out / "summary.csv").open(encoding="utf-8-sig") as summary:
         assert {Path(row["source"]).name for row in csv.DictReader(summary)} == {f"{NON_LATIN}.mp4", "later.png"}
-        if os.name == "nt":
+        if WINDOWS:
             write_still(inputs / "last.png")
             assert "summary.csv" in batch(*command, env=legacy, status=1)
