@@ -76,12 +76,12 @@ def bundle(comment=b""):
     return file.getvalue()
 
 
-def run_file(path, out, *, table="csv", annotate=False, model=None, decode_ahead=False, **settings):
+def run_file(path, out, *, table="csv", annotate=False, model=None, n_cores=1, **settings):
     """The outcome of the task for one file."""
     data = model or bundle()
     with work_folder(out) as work:
         sha256 = hashlib.sha256(data).hexdigest()
-        config = RunConfig(out, work, sha256, "0", AnalysisSettings(**settings), table, annotate, decode_ahead)
+        config = RunConfig(out, work, sha256, "0", AnalysisSettings(**settings), table, annotate, n_cores)
         config.bundle.write_bytes(data)
         return process(Job(path.name, path, config))
 

@@ -3,6 +3,7 @@
 A bad picture raises PictureError, with the cause alone; a failure of the file system raises OSError.
 """
 
+import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +15,7 @@ import cv2
 import numpy as np
 import pillow_heif
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
 from ..errors import PictureError
 from ..limits import MAX_PIXELS, MAX_SIDE_PX
@@ -74,22 +75,28 @@ def read_still(path: Path, *, colour: bool = False) -> NDArray[np.uint8]:
             flags = cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_COLOR if colour else cv2.IMREAD_GRAYSCALE)
             if (deep := cv2.imdecode(np.fromfile(path, np.uint8), flags)) is not None:
                 return _to_8_bits(deep)
-        if not colour and image.format in ("JPEG", "MPO"):
-            image.draft("L", None)  # decodes the luma alone
-        return _pixels(image, colour)
+        if image.format not in ("JPEG", "MPO"):
+            return _pixels(image, colour)
+        try:
+            return _jpeg_pixels(image, colour)
+        except OSError:
+            # If it lacks only its end marker, it makes no difference what is put before a new one.
+            ends = (path.read_bytes() + filler * 64 + b"\xff\xd9" for filler in (b"\x00", b"\xaa"))
+            one, other = (_jpeg_pixels(Image.open(io.BytesIO(data)), colour) for data in ends)
+            if np.array_equal(one, other):
+                return one
+            raise
 
 
 def read_animation(path: Path) -> Iterator[tuple[float, NDArray[np.uint8]]]:
-    """Each frame of an animated picture in BGR, with the second at which it is shown."""
+    """Each frame of an animated picture in BGR, after the seconds for which it is shown."""
     with _opened(path) as image:
-        time_ms = 0
         for index in range(getattr(image, "n_frames", 1)):
             with _decoding():
                 image.seek(index)
                 bgr = _pixels(image, colour=True)
-            yield time_ms / 1000, bgr
             duration_ms = image.info.get("duration", 0)
-            time_ms += duration_ms if duration_ms > _SHORTEST_FRAME_MS else _DEFAULT_FRAME_MS
+            yield (duration_ms if duration_ms > _SHORTEST_FRAME_MS else _DEFAULT_FRAME_MS) / 1000, bgr
 
 
 def check_size(width: int, height: int) -> None:
@@ -98,7 +105,7 @@ def check_size(width: int, height: int) -> None:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Image.Image]:
+def _opened(path: Path) -> Iterator[ImageFile.ImageFile]:
     # TGA has no signature, so that other files can pass for it.
     formats = (*_FORMATS, "TGA") if path.suffix.lower() == ".tga" else _FORMATS
     with path.open("rb") as file:
@@ -121,6 +128,12 @@ def _decoding() -> Iterator[None]:
         if isinstance(error, MemoryError) or getattr(error, "errno", None):
             raise
         raise PictureError("the picture is damaged or cut short") from None
+
+
+def _jpeg_pixels(image: Image.Image, colour: bool) -> NDArray[np.uint8]:
+    if not colour:
+        image.draft("L", None)  # decodes the luma alone
+    return _pixels(image, colour)
 
 
 def _pixels(image: Image.Image, colour: bool) -> NDArray[np.uint8]:

@@ -3,17 +3,20 @@
 import logging
 import os
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from fexpr_core import Analyzer, Model
 from fexpr_core.limits import DEFAULT_SMOOTHING_S
-from fexpr_stream.media import DecodedFrame, MediaError, Reader
+from fexpr_stream.media import MediaError
+from fexpr_stream.media.frame import DecodedFrame
+from fexpr_stream.media.opening import open_file
 from fexpr_stream.media.orientation import Pixels
-from fexpr_stream.media.sampling import Sampler
+from fexpr_stream.media.pictures import PictureSequence
+from fexpr_stream.media.sampled import SampledFile
 from fexpr_stream.protocol.records import Record, make_record
 
 from .names import as_text
@@ -21,6 +24,8 @@ from .regions import Region, region_of
 from .settings import AnalysisSettings
 
 _FRAMES_AHEAD = 4
+
+_GreyFrames = Generator[tuple[DecodedFrame, Pixels | None], None, None]
 
 log = logging.getLogger(__name__)
 
@@ -33,67 +38,93 @@ def read_records(
     min_face_px: int | None = None,
     smoothing_s: float = DEFAULT_SMOOTHING_S,
     regions: Iterable[str] = (),
+    rotate: int = 0,
+    stream: int | None = None,
 ) -> Iterator[Record]:
     """Analyse a video or a picture, and yield a record for each frame, as `fexpr-stream batch` would write it.
 
     Each region is "NAME=X,Y,WIDTH,HEIGHT". Raises MediaError if the file cannot be read, and logs a warning for
-    frames lost or a frame rate assumed.
+    frames lost, a frame rate assumed, or a part passed over.
     """
-    settings = AnalysisSettings(fps, min_face_px, smoothing_s, tuple(map(Region.parse, regions)))
-    file = Path(path)
+    named = tuple(map(Region.parse, regions))
+    settings, file = AnalysisSettings(fps, min_face_px, smoothing_s, named, rotate, stream=stream), Path(path)
     try:
-        with Reader(file) as reader:
-            for _, record in analyse(reader, as_text(file.name), model, settings):
-                if record is not None:
-                    yield record
+        with closing(FileAnalysis(file, as_text(file.name), model, settings)) as analysis:
+            yield from (record for _, record in analysis if record is not None)
     except MediaError as error:
         raise MediaError(f"{file}: {error}") from None
-    for warning in reader.warnings:
+    for warning in analysis.warnings:
         log.warning("%s: %s", file, warning)
 
 
-def analyse(
-    reader: Reader, source: str, model: str | Path | Model, settings: AnalysisSettings, decode_ahead: bool = False
-) -> Generator[tuple[DecodedFrame, Record | None], None, None]:
-    """Every frame, with its record if `settings.fps` takes it. Close this before the reader."""
-    analyzer = Analyzer(model, settings.min_face_px, settings.smoothing_s)
-    model_id = analyzer.model.id
-    frames = _sampled(reader, Sampler(settings.fps))
-    with closing(_ahead(frames) if decode_ahead and not reader.is_still else frames) as frames:
-        for frame, grey in frames:
-            if grey is None:
-                yield frame, None
-                continue
-            faces = analyzer.image(grey) if reader.is_still else analyzer.frame(grey, frame.time)
-            record = make_record(
-                faces,
-                source=source,
-                frame=frame.index,
-                time=round(frame.time, 6),
-                width=frame.width,
-                height=frame.height,
-                model=model_id,
-            )
-            if reader.is_still:
-                _number_faces(record)
-            if settings.regions:
-                _name_regions(record, settings.regions)
-            yield frame, record
+class FileAnalysis:
+    """Yields each frame that `settings.fps` takes with its record, and with `every_frame` the others with None.
+
+    `sequence` are the frames of a `path` that is a folder. The output does not depend on `n_cores`.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        source: str,
+        model: str | Path | Model,
+        settings: AnalysisSettings,
+        *,
+        sequence: Sequence[Path] = (),
+        every_frame: bool = False,
+        n_cores: int = 1,
+    ) -> None:
+        self._source, self._settings = source, settings
+        self._analyzer = Analyzer(model, settings.min_face_px, settings.smoothing_s)
+        as_video = partial(PictureSequence, sequence, settings.sequence_fps or 1)
+        open_media = as_video if sequence else partial(open_file, path, settings.stream)
+        self.file = SampledFile(open_media, settings.fps, every_frame=every_frame, n_threads=n_cores)
+        self._frames = self._grey_frames()
+        if n_cores > 1 and not self.file.media.is_still:
+            self._frames = _ahead(self._frames)
+
+    def close(self) -> None:
+        self._frames.close()
+        self.file.media.close()
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.file.media.warnings
+
+    def __iter__(self) -> Iterator[tuple[DecodedFrame, Record | None]]:
+        for frame, grey in self._frames:
+            yield frame, None if grey is None else self._record(frame, grey)
+
+    def _grey_frames(self) -> _GreyFrames:
+        for frame, taken in self.file:
+            frame = frame.turned(self._settings.rotate)
+            yield frame, frame.grey() if taken else None
+
+    def _record(self, frame: DecodedFrame, grey: Pixels) -> Record:
+        analyzer, is_still = self._analyzer, self.file.media.is_still
+        record = make_record(
+            analyzer.image(grey) if is_still else analyzer.frame(grey, frame.time),
+            source=self._source,
+            frame=frame.index,
+            time=round(frame.time, 6),
+            width=frame.width,
+            height=frame.height,
+            model=analyzer.model.id,
+        )
+        if is_still:
+            _number_faces(record)
+        if regions := self._settings.regions:
+            for face in record["faces"]:
+                face["region"] = region_of(face["box"], frame.width, frame.height, regions)
+        return record
 
 
-def _sampled(reader: Reader, sampler: Sampler) -> Generator[tuple[DecodedFrame, Pixels | None], None, None]:
-    for frame in reader:
-        yield frame, frame.grey() if sampler.takes(frame.time) else None
-
-
-def _ahead(
-    frames: Iterator[tuple[DecodedFrame, Pixels | None]],
-) -> Generator[tuple[DecodedFrame, Pixels | None], None, None]:
-    """The same frames, decoded by a second thread. Unlike the decoder's own threads, it cannot change a pixel."""
-    with ThreadPoolExecutor(1) as decoder:
-        coming = deque(decoder.submit(next, frames, None) for _ in range(_FRAMES_AHEAD))
+def _ahead(frames: _GreyFrames) -> _GreyFrames:
+    """The same frames, read by a second thread."""
+    with closing(frames), ThreadPoolExecutor(1) as reader:
+        coming = deque(reader.submit(next, frames, None) for _ in range(_FRAMES_AHEAD))
         while (frame := coming.popleft().result()) is not None:
-            coming.append(decoder.submit(next, frames, None))
+            coming.append(reader.submit(next, frames, None))
             yield frame
 
 
@@ -102,9 +133,3 @@ def _number_faces(record: Record) -> None:
     record["faces"].sort(key=lambda face: face["box"])
     for number, face in enumerate(record["faces"], 1):
         face["track"] = number
-
-
-def _name_regions(record: Record, regions: tuple[Region, ...]) -> None:
-    faces: Any = record["faces"]
-    for face in faces:
-        face["region"] = region_of(face["box"], record["width"], record["height"], regions)

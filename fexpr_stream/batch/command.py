@@ -40,6 +40,9 @@ Examples:
     help="The format of each file's table.",
 )
 @click.option("--fps", type=float, metavar="N", help="Analyse at most N frames a second.  [default: every frame]")
+@click.option("--rotate", type=click.Choice([0, 90, 180, 270]), default=0, help="Turn every input clockwise.")
+@click.option("--sequence", type=float, metavar="FPS", help="Read each folder's pictures as the frames of one video.")
+@click.option("--stream", type=int, metavar="N", help="Read the Nth video stream of a file that has several.")
 @click.option(
     "--region",
     "regions",
@@ -83,6 +86,9 @@ def batch(
     out: Path,
     table: str,
     fps: float | None,
+    rotate: int,
+    sequence: float | None,
+    stream: int | None,
     regions: tuple[str, ...],
     main_face: bool,
     segments: Path | None,
@@ -102,7 +108,9 @@ def batch(
     Run it again to go on after a stop: it skips what is up to date. Exit status 1 means that some file failed.
     """
     try:
-        settings = AnalysisSettings(fps, min_face, smoothing, tuple(map(Region.parse, regions)))
+        settings = AnalysisSettings(
+            fps, min_face, smoothing, tuple(map(Region.parse, regions)), rotate, sequence, stream
+        )
         design = Design.read(main_face, segments, baseline)
     except ValueError as error:
         raise UserError(str(error), BAD_USAGE) from None

@@ -20,8 +20,7 @@ class RunConfig:
     settings: AnalysisSettings
     table: str
     annotate: bool
-    decode_ahead: bool
-    """Whether there is a core to spare for each video."""
+    n_cores_a_file: int
     design: Design = field(default_factory=Design)
     code_sha256: str = field(default_factory=code_sha256)
 

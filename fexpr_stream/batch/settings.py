@@ -36,6 +36,8 @@ class AnalysisSettings(msgspec.Struct, frozen=True):
             raise ValueError(f"fps must be a number above 0, not {self.fps}")
         if self.sequence_fps is not None and not 0.001 <= self.sequence_fps <= 10_000:
             raise ValueError(f"a sequence has from 0.001 to 10000 frames a second, not {self.sequence_fps}")
+        if self.stream is not None and self.stream < 1:
+            raise ValueError(f"video streams are counted from 1, not {self.stream}")
         if self.rotate not in (0, 90, 180, 270):
             raise ValueError(f"rotate must be 0, 90, 180 or 270, not {self.rotate!r}")
         if not 0 <= self.smoothing_s < math.inf:

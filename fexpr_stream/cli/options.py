@@ -26,12 +26,14 @@ source_options = _together(
         "--source",
         multiple=True,
         metavar="[NAME=]FILE_OR_URL",
-        help="A video file, played at its own pace, or an RTSP or HTTP stream. Repeatable.",
+        help="A video file, played at its own pace, an RTSP or HTTP stream, or - for standard input. Repeatable.",
     ),
     click.option("--demo", is_flag=True, default=None, help="Two moving portraits, for trying it without a camera."),
     click.option("--loop/--no-loop", default=None, help="Play files over and over, in place of ending."),
     click.option("--fps", type=float, metavar="N", help="Analyse at most this many frames a second of each source."),
     click.option("--size", metavar="WxH", help="Ask cameras for this size, and shrink larger pictures to fit it."),
+    click.option("--stream", type=int, metavar="N", help="Read the Nth video stream of a source that has several."),
+    click.option("--certificate", metavar="FILE", help="Trust this PEM file, such as a camera's own, for TLS."),
     click.option("--min-face", type=int, metavar="PX", help="Height of the smallest face to find.  [default: 48]"),
 )
 

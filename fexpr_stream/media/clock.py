@@ -15,12 +15,6 @@ class Clock:
         self._offset_s = None if start_s is None else -start_s
         self._restart_s = 0.0 if joinable else _RESTART_S
 
-    def is_early(self, stamp_s: float | None, deadline_s: float) -> bool:
-        """Whether a stamp comes after the last frame and before a time. One that restarts the clock is not early."""
-        if stamp_s is None or self._offset_s is None or self.time_s is None:
-            return False
-        return self.time_s <= stamp_s + self._offset_s < deadline_s
-
     def advance(self, stamp_s: float | None, n_frames: int = 1) -> float:
         """The time of the next frame. One with no stamp comes `n_frames` intervals after the last."""
         last_s = self.time_s

@@ -2,9 +2,10 @@
 
 import re
 import threading
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cache
-from typing import cast
+from typing import Self, cast
 
 import av
 import numpy as np
@@ -18,22 +19,32 @@ Size = tuple[int, int]
 
 
 @dataclass(slots=True)
-class DecodedFrame:
-    """One frame as a player shows it. It may be kept, and converted later from any thread."""
-
+class TimedFrame:
     index: int
     """Rises. A gap is a frame that was lost or skipped."""
     time: float
     """Seconds on a player's clock. Never falls."""
+    duration: float
+    """For how many seconds it is meant to be shown."""
+
+
+@dataclass(slots=True)
+class DecodedFrame(TimedFrame):
+    """One frame as a player shows it. It may be kept, and converted later from any thread."""
+
     width: int
     height: int
     stored: av.VideoFrame
-    orientation: Orientation
+    orientation: Orientation = Orientation()  # noqa: RUF009 - it is a tuple
+    in_colour: Callable[[], av.VideoFrame] | None = None
+    """For a picture file, of which only the grey has been read."""
 
-    @property
-    def duration(self) -> float:
-        """For how many seconds the file says to show it."""
-        return float(self.stored.duration * (self.stored.time_base or 0))
+    def turned(self, degrees: int) -> Self:
+        """The frame turned clockwise by a multiple of 90 degrees, at no cost to its conversion."""
+        if not degrees:
+            return self
+        width, height = (self.height, self.width) if degrees % 180 else (self.width, self.height)
+        return replace(self, width=width, height=height, orientation=self.orientation.turned(degrees))
 
     def grey(self, size: Size | None = None) -> Pixels:
         """Upright grey pixels from 0 to 255, at the display size or at `size` (width, height)."""
@@ -58,15 +69,16 @@ class DecodedFrame:
         return self.orientation.swap(size or (self.width, self.height))
 
     def _converted(self, pixel_format: str, size: Size | None) -> Pixels:
+        stored = self.in_colour() if self.in_colour and pixel_format != "gray" else self.stored
         width, height = self._stored_size(size)
-        interpolation = Interpolation.AREA if width < self.stored.width else Interpolation.BILINEAR
+        interpolation = Interpolation.AREA if width < stored.width else Interpolation.BILINEAR
         try:
             converted = _reformatters.by_format[pixel_format].reformat(
-                self.stored, width, height, pixel_format, interpolation=interpolation, threads=1
+                stored, width, height, pixel_format, interpolation=interpolation, threads=1
             )
         except av.FFmpegError:
-            raise MediaError(f"its pixel format, {self.stored.format.name}, cannot be converted") from None
-        pixels = converted.to_ndarray().astype(np.uint8, copy=converted is self.stored)
+            raise MediaError(f"its pixel format, {stored.format.name}, cannot be converted") from None
+        pixels = converted.to_ndarray().astype(np.uint8, copy=converted is stored)
         return self.orientation.upright(pixels)
 
 

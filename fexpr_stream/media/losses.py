@@ -34,7 +34,7 @@ class Losses:
         """Packets that have neither given a frame nor been counted as lost."""
         self._n_overdue = 0
         self._n_refused = 0
-        self._started = self._damage_seen = False
+        self._started = self.damage_seen = False
         self._n_suspect = 0
         """For how many more frames a gap in time counts as a loss."""
         self._recent_gaps: deque[int] = deque(maxlen=4)
@@ -52,7 +52,7 @@ class Losses:
 
     def suspect(self) -> None:
         """Note damage, which may have taken packets. An index still lists those that it took."""
-        self._damage_seen = True
+        self.damage_seen = True
         if not self._indexed:
             self._n_suspect = _REORDER_DEPTH
 
@@ -87,7 +87,7 @@ class Losses:
             self._one_frame_a_packet = False  # each field may have a packet of its own
         n_passed = self._n_passed(frame.pts)
         # With no sign of damage, a frame that overtakes another only shows that the stamps are in the wrong order.
-        trusted = self._matchable() and (self._damage_seen or not self._started)
+        trusted = self._matchable() and (self.damage_seen or not self._started)
         n_known = self._n_refused + (n_passed + self._n_overdue if trusted else 0)
         self._n_refused, self._n_overdue, self._started = 0, 0, True
         self._n_unanswered -= 1 + n_known

@@ -31,6 +31,13 @@ class Orientation(NamedTuple):
         a, b, _, c, d = struct.unpack_from("5i", bytes(matrix))
         return cls(True, c < 0, b < 0) if abs(b) > abs(a) else cls(False, a < 0, d < 0)
 
+    def turned(self, degrees: int) -> Self:
+        """This, and then a clockwise turn by a multiple of 90 degrees."""
+        transposed, flip_x, flip_y = self
+        for _ in range(degrees // 90):
+            transposed, flip_x, flip_y = not transposed, not flip_y, flip_x
+        return type(self)(transposed, flip_x, flip_y)
+
     def swap(self, size: tuple[int, int]) -> tuple[int, int]:
         """The upright size of a stored one, or the stored size of an upright one."""
         return (size[1], size[0]) if self.transposed else size

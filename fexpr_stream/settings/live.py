@@ -51,6 +51,8 @@ class FrameSettings(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     min_face: MinFace | None = None
     loop: bool = False
     rtsp_transport: Literal["tcp", "udp"] = "tcp"
+    certificate: str | None = None
+    stream: Annotated[int, Meta(ge=1, le=1000)] | None = None
 
     def __post_init__(self) -> None:
         parse_size(self.size)

@@ -120,7 +120,11 @@ def _resolve(table: _Table, folder: Path) -> None:
             continue
         if key in ("url", "mqtt"):
             table[key] = re.sub(r"\$\{(\w+)\}", _variable, value)
-        elif key in ("file", "keys") or (key == "jsonl" and value != "-") or (key == "model" and not value.isalnum()):
+        elif (
+            key in ("file", "keys", "certificate")
+            or (key == "jsonl" and value != "-")
+            or (key == "model" and not value.isalnum())
+        ):
             table[key] = value if is_url(value) else str(folder / Path(value).expanduser())
 
 

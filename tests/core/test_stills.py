@@ -81,8 +81,8 @@ def test_animations_and_pages(tmp_path):
     more = {"save_all": True, "append_images": [ImageOps.mirror(IMAGE), ImageOps.flip(IMAGE)]}
     IMAGE.save(tmp_path / "a.webp", duration=[40, 250, 40], lossless=True, **more)
     IMAGE.save(tmp_path / "p.tif", **more)
-    times, frames = zip(*read_animation(tmp_path / "a.webp"))
-    assert times == (0, 0.04, 0.29)
+    durations, frames = zip(*read_animation(tmp_path / "a.webp"))
+    assert durations == (0.04, 0.25, 0.04)
     assert np.array_equal(frames, [BGR, BGR[:, ::-1], BGR[::-1]])
     headers = [read_header(tmp_path / name) for name in ("a.webp", "p.tif")]
     assert [(header.n_pictures, header.is_animation) for header in headers] == [(3, True), (3, False)]

@@ -68,9 +68,9 @@ if "cameras" in WANTED and ROLE.startswith("capture"):
     cv2.VideoCapture = Camera
 
 if "decode_s" in WANTED and ROLE.startswith("capture"):
-    from fexpr_stream.media import Reader
+    from fexpr_stream.media.reader import VideoReader
 
-    Reader._decode = slowed(Reader._decode, WANTED["decode_s"])
+    VideoReader.decode = slowed(VideoReader.decode, WANTED["decode_s"])
 
 if "analysis_s" in WANTED and ROLE.startswith("worker"):
     from fexpr_core import Analyzer

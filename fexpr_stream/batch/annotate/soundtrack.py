@@ -14,6 +14,7 @@ from fexpr_stream.media.container import is_joinable
 _RATE = 48_000
 # Timestamps jitter by less than this. A larger difference is a gap to fill, or an overlap to drop.
 _SLACK = _RATE // 25
+_MAX_SILENCE = 600 * _RATE
 
 
 class Soundtrack:
@@ -47,7 +48,9 @@ class Soundtrack:
             n_missing = round(clock.advance(frame.time) * _RATE) - self._n_samples
             if n_missing < -_SLACK and frame.time is not None:
                 continue
-            if n_missing > _SLACK:
+            if n_missing > _MAX_SILENCE:
+                self._n_samples += n_missing  # a gap in the stamps, where a false one would take hours to fill
+            elif n_missing > _SLACK:
                 for start in range(0, n_missing, _RATE):
                     yield np.zeros((self._stream.layout.nb_channels, min(_RATE, n_missing - start)), np.float32)
             for piece in resampler.resample(frame):

@@ -9,7 +9,7 @@ import msgspec
 from fexpr_stream.protocol.records import Record
 
 if TYPE_CHECKING:
-    from fexpr_stream.media import DecodedFrame
+    from fexpr_stream.media.frame import DecodedFrame
 
 _SIDE_PX = 80
 _ZOOM = 1.3  # of the face's height

@@ -77,7 +77,7 @@ def _run_jobs(request: Request, inputs: Inputs, work: Path) -> list[Outcome]:
         settings=request.settings,
         table=request.table,
         annotate=request.annotate,
-        decode_ahead=not request.scheduler and n_videos < request.n_workers,
+        n_cores_a_file=1 if request.scheduler else -(-request.n_workers // max(n_videos, 1)),
         design=request.design,
     )
     config.bundle.write_bytes(request.bundle)  # one bundle serves the run, even if the trainer replaces its file

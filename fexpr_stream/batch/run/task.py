@@ -2,17 +2,18 @@
 
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
 from functools import lru_cache
 from pathlib import Path
 
 from fexpr_core import BundleError, Model, PictureError
 from fexpr_stream.errors import UserError
-from fexpr_stream.media import MediaError, Reader
+from fexpr_stream.media import MediaError
 
 from .. import names
-from ..analysis import analyse
+from ..analysis import FileAnalysis
 from ..annotate.copies import open_annotated
+from ..annotate.lettering import font_warnings
 from ..jobs import Job, Outcome, Progress
 from ..report.thumbnails import Thumbnails
 from ..store.receipts import Analysis, stamp_of
@@ -87,34 +88,40 @@ def _load_model(bundle: Path) -> Model:
 
 def _analyse(job: Job, model: Model, drafts: dict[str, Path], progress: _Progress) -> Analysis:
     """Write the outputs into the work folder, and list them in `drafts` by suffix."""
-    config, source, tracks = job.config, names.as_text(job.name), Tracks()
-
-    thumbnails = Thumbnails()
+    config, source, tracks, thumbnails = job.config, names.as_text(job.name), Tracks(), Thumbnails()
+    regions, size = [region.name for region in config.settings.regions], None
 
     def draft(suffix: str) -> Path:
         return drafts.setdefault(suffix, draft_in(config.work))
 
-    with Reader(job.path) as reader, ExitStack() as stack:
-        regions = [region.name for region in config.settings.regions]
-        path = draft(names.TABLE_SUFFIXES[config.table])
-        table = open_table(config.table, path, source, model, regions)
-        stack.callback(table.close)
-        annotated = (
-            stack.enter_context(open_annotated(reader, job.path, model.labels, draft)) if config.annotate else None
+    with ExitStack() as stack:
+        analysis = FileAnalysis(
+            job.path,
+            source,
+            model,
+            config.settings,
+            sequence=job.sequence,
+            every_frame=config.annotate,
+            n_cores=config.n_cores_a_file,
         )
-        frames = stack.enter_context(closing(analyse(reader, source, model, config.settings, config.decode_ahead)))
-        n_frames, size = 0, (0, 0)
-        for n_frames, (frame, record) in enumerate(frames, 1):
-            if n_frames == 1:
-                size = (frame.width, frame.height)
+        stack.callback(analysis.close)
+        file = analysis.file
+        table = open_table(config.table, draft(names.TABLE_SUFFIXES[config.table]), source, model, regions)
+        stack.callback(table.close)
+        copy = (
+            stack.enter_context(open_annotated(file.media, job.path, model.labels, draft)) if config.annotate else None
+        )
+        for frame, record in analysis:
+            size = size or (frame.width, frame.height)
             if record is not None:
                 table.write(record)
                 tracks.add(record)
-                if config.annotate:
+                if copy is not None:
                     thumbnails.add(frame, record)
-            if annotated is not None:
-                annotated.write(frame, record)
-            progress.note(reader.progress, n_frames)
+            if copy is not None:
+                copy.write(frame, record)
+            progress.note(file.media.progress, file.n_frames)
+    assert size is not None  # a file with no frame has raised
     if config.annotate:
         thumbnails.write(draft(names.THUMBNAILS_SUFFIX))
     return Analysis(
@@ -123,15 +130,15 @@ def _analyse(job: Job, model: Model, drafts: dict[str, Path], progress: _Progres
         labels=model.labels,
         signals=model.signals,
         settings=config.settings,
-        created=reader.created,
-        is_still=reader.is_still,
+        created=file.media.created,
+        is_still=file.media.is_still,
         width=size[0],
         height=size[1],
-        last_time=round(frame.time, 6),
-        duration=None if reader.is_still else round(frame.time + frame.duration, 6),
-        n_frames=n_frames,
+        last_time=round(file.last.time, 6),
+        duration=None if file.media.is_still else round(file.last.time + file.last.duration, 6),
+        n_frames=file.n_frames,
         n_analysed=tracks.n_records,
-        n_lost=reader.n_lost,
-        warnings=reader.warnings,
+        n_lost=file.media.n_lost,
+        warnings=analysis.warnings + (font_warnings([*regions, *model.labels]) if config.annotate else []),
         tracks=tracks.summaries(),
     )

@@ -8,7 +8,7 @@ from batch_rig import BLANK, faces, read_csv, run_file, write_faces, write_still
 from browser import chromium
 from media_files import beep, write_textures, write_video
 
-from fexpr_stream.media import Reader
+from fexpr_stream.media.opening import open_file
 
 TIMES = [0.5, 0.533, 0.566, 0.6, 1.1, 1.133, 2.0, 2.04]
 
@@ -20,7 +20,7 @@ def annotated(path, **settings):
 
 
 def frames_of(path):
-    with Reader(path) as reader:
+    with open_file(path) as reader:
         return list(reader)
 
 

@@ -10,7 +10,7 @@ from batch_rig import BLANK, SIZE, faces, write_faces, write_still
 from media_files import unseekable_webm, write_video
 
 from fexpr_stream.batch import read_records
-from fexpr_stream.media.container import open_container
+from fexpr_stream.media.container import open_path
 from fexpr_stream.sources.demo import demo_frame
 
 HALF = SIZE[0] // 2
@@ -27,7 +27,7 @@ def tracks_in(records):
 def test_fps_ignores_what_the_header_claims(tmp_path):
     (tmp_path / "v.webm").write_bytes(unseekable_webm([BLANK] * 50))
     write_video(tmp_path / "v.mkv", [BLANK] * 50, np.arange(50) / 25, fps=1000)
-    with open_container(tmp_path / "v.mkv") as container:
+    with open_path(tmp_path / "v.mkv") as container:
         assert container.streams.video[0].average_rate == 1000
     for name in ("v.webm", "v.mkv"):
         assert [record["time"] for record in read_records(tmp_path / name, fps=5)] == pytest.approx(np.arange(10) / 5)

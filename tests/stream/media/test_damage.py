@@ -5,7 +5,8 @@ import cv2
 import pytest
 from media_files import overwrite, png_claiming, texture, unseekable_webm, write_textures
 
-from fexpr_stream.media import MediaError, Reader
+from fexpr_stream.media import MediaError
+from fexpr_stream.media.opening import open_file
 
 H264 = {"options": {"bf": "3", "g": "25", "x264-params": "b-adapt=0"}}
 KINDS = {
@@ -33,7 +34,7 @@ def copy(intact, tmp_path):
 
 
 def read(path):
-    with Reader(path) as reader:
+    with open_file(path) as reader:
         return reader, list(reader)
 
 
@@ -102,7 +103,7 @@ def test_an_mp4_cut_before_its_index_is_refused(tmp_path):
     path = write_textures(tmp_path / "v.mp4")
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     with pytest.raises(MediaError, match="cut short before its index"):
-        Reader(path)
+        open_file(path)
 
 
 @pytest.mark.parametrize(
@@ -110,13 +111,6 @@ def test_an_mp4_cut_before_its_index_is_refused(tmp_path):
     [
         ("empty.mp4", b"", "not a video or picture"),
         ("half.jpg", JPEG[: len(JPEG) // 2], "cut short"),
-        (
-            "jpeg.tiff",
-            cv2.imencode(".tiff", texture(), [cv2.IMWRITE_TIFF_COMPRESSION, 7, cv2.IMWRITE_TIFF_ROWSPERSTRIP, 16])[
-                1
-            ].tobytes(),
-            "JPEG compression",
-        ),
         ("empty.jpg", b"", "damaged"),
         ("notes.txt", b"some words about the study\n" * 100, "no video stream|not a video"),
         ("wide.png", png_claiming(20_000, 10), "is 20000x10; the limit is 16384 pixels a side"),

@@ -1,5 +1,4 @@
 import struct
-import sys
 from fractions import Fraction
 
 import av
@@ -9,7 +8,8 @@ import pytest
 from av.video.reformatter import ColorRange
 from media_files import texture, with_exif_orientation, write_textures, write_video
 
-from fexpr_stream.media import MediaError, Reader, _luma
+from fexpr_stream.media import _luma
+from fexpr_stream.media.opening import open_file
 from fexpr_stream.media.orientation import Orientation
 
 # Smooth, and different under each of the eight orientations.
@@ -17,7 +17,7 @@ PICTURE = cv2.resize(texture(size=(12, 8)), (96, 64), interpolation=cv2.INTER_LI
 
 
 def first_frame(path):
-    with Reader(path) as reader:
+    with open_file(path) as reader:
         return next(iter(reader))
 
 
@@ -68,7 +68,7 @@ def test_grey_is_the_same_whatever_the_range_and_depth(tmp_path, pix_fmt, colour
 def test_stills(tmp_path, extension):
     path = tmp_path / f"50%d é{extension}"
     path.write_bytes(cv2.imencode(extension, PICTURE)[1].tobytes())
-    with Reader(path) as reader:
+    with open_file(path) as reader:
         (frame,) = reader
     assert (reader.is_still, frame.time, reader.warnings) == (True, 0, [])
     assert_shows(frame, PICTURE)
@@ -89,21 +89,17 @@ def test_odd_sizes_and_formats(tmp_path, size, kind):
 
 
 @pytest.mark.parametrize(("orientation", "turns"), [(1, 0), (6, -1)])
-def test_a_tiled_heic_is_read_whole_or_names_its_extra(tmp_path, monkeypatch, orientation, turns):
+def test_a_tiled_heic_is_read_whole(tmp_path, orientation, turns):
     heif, image = pytest.importorskip("pillow_heif"), pytest.importorskip("PIL.Image")
     exif = image.Exif()
     exif[0x112], exif.get_ifd(0x8769)[0x9003] = orientation, "2020:01:02 03:04:05"
     picture = cv2.resize(PICTURE, (200, 150))
     heif.register_heif_opener()
     image.fromarray(picture[..., ::-1]).save(tmp_path / "p.heic", tile_size=64, quality=90, exif=exif.tobytes())
-    with Reader(tmp_path / "p.heic") as reader:
+    with open_file(tmp_path / "p.heic") as reader:
         (frame,) = reader
     assert_shows(frame, np.ascontiguousarray(np.rot90(picture, turns)))
     assert (reader.is_still, reader.created) == (True, "2020-01-02T03:04:05")
-
-    monkeypatch.setitem(sys.modules, "pillow_heif", None)
-    with pytest.raises(MediaError, match=r"pip install .*\[heic\]"):
-        first_frame(tmp_path / "p.heic")
 
 
 def test_a_reduced_size_is_upright(tmp_path):

@@ -7,7 +7,9 @@ import cv2
 import pytest
 from media_files import texture, write_textures
 
-from fexpr_stream.media import MediaError, Reader
+from fexpr_stream.media import MediaError
+from fexpr_stream.media.network import Network
+from fexpr_stream.media.opening import open_file, open_stream
 
 OK = b"HTTP/1.1 200 OK\r\n\r\n"
 
@@ -35,7 +37,7 @@ def serving(reply, then_hang=False):
 )
 def test_a_failed_open_names_the_cause_and_no_secret(reply, cause):
     with serving(reply, then_hang=True) as url, pytest.raises(MediaError, match=cause) as raised:
-        Reader(url, timeout_s=(1, 1))
+        open_stream(url, Network((1, 1)))
     assert "hunter2" not in "".join(traceback.format_exception(raised.value))
     assert raised.value.__context__ is None
 
@@ -44,7 +46,7 @@ def test_a_failed_open_names_the_cause_and_no_secret(reply, cause):
 def test_a_stream_that_goes_silent_times_out(tmp_path, name):
     data = write_textures(tmp_path / name, 200).read_bytes()
     frames = []
-    with serving(OK + data[:-5000], then_hang=True) as url, Reader(url, timeout_s=(20, 0.5)) as reader:
+    with serving(OK + data[:-5000], then_hang=True) as url, open_stream(url, Network((20, 0.5))) as reader:
         with pytest.raises(MediaError, match="timed out"):
             frames.extend(reader)
         assert len(frames) > 150
@@ -54,7 +56,7 @@ def test_mjpeg_over_http_is_timed_by_arrival():
     jpeg = cv2.imencode(".jpg", texture())[1].tobytes()
     part = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%s\r\n" % (len(jpeg), jpeg)
     header = b"HTTP/1.1 200 OK\r\nContent-Type: multipart/x-mixed-replace; boundary=frame\r\n\r\n"
-    with serving(header + part * 500, then_hang=True) as url, Reader(url, timeout_s=(20, 20)) as reader:
+    with serving(header + part * 500, then_hang=True) as url, open_stream(url, Network((20, 20))) as reader:
         frames = [frame for _, frame in zip(range(400), reader)]
     assert not reader.is_still
     assert 0 < frames[-1].time < 15  # at FFmpeg's made-up 25 a second it would be 16
@@ -64,7 +66,7 @@ def test_mjpeg_over_http_is_timed_by_arrival():
 def test_skipping_resumes_at_a_keyframe_and_is_no_loss(tmp_path, not_before_s, resumes_at):
     path = write_textures(tmp_path / "v.mkv", 60, options={"g": "25", "bf": "2", "x264-params": "b-adapt=0"})
     frames = []
-    with Reader(path) as reader:
+    with open_file(path) as reader:
         for frame in reader:
             frames.append(frame)
             if frame.index == 4:
@@ -79,7 +81,7 @@ def test_a_playlist_on_disk_does_not_reach_the_network(tmp_path):
         segment = f"http://127.0.0.1:{listener.getsockname()[1]}/a.ts"
         (tmp_path / "v.m3u8").write_text(f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{segment}\n#EXT-X-ENDLIST\n")
         with pytest.raises(MediaError):
-            Reader(tmp_path / "v.m3u8", timeout_s=(2, 2))
+            open_file(tmp_path / "v.m3u8", follows_lists=True)
         listener.setblocking(False)
         with pytest.raises(BlockingIOError):
             listener.accept()

@@ -3,14 +3,14 @@ import numpy as np
 import pytest
 from media_files import beep, overwrite, texture, unseekable_webm, video_packets, write_textures
 
-from fexpr_stream.media import Reader
+from fexpr_stream.media.opening import open_file
 from fexpr_stream.media.sampling import Sampler
 
 B_FRAMES = {"bf": "3", "g": "25", "x264-params": "b-adapt=0"}
 
 
 def read(path):
-    with Reader(path) as reader:
+    with open_file(path) as reader:
         frames = list(reader)
     return reader, frames, [frame.time for frame in frames]
 
@@ -93,7 +93,7 @@ def test_a_join_to_a_much_later_recording_is_no_loss(tmp_path):
 
 def test_progress_needs_no_duration(tmp_path):
     (tmp_path / "v.webm").write_bytes(unseekable_webm(texture(index) for index in range(30)))
-    with Reader(tmp_path / "v.webm") as reader:
+    with open_file(tmp_path / "v.webm") as reader:
         shares = [reader.progress for _ in reader]
     assert reader.duration_s is None
     assert shares == sorted(shares)
