@@ -1,8 +1,10 @@
 """Failures that the user can put right. The command shows them as one line, with no traceback."""
 
+import errno
 import functools
 import importlib
 import logging
+import sys
 from types import ModuleType
 
 FAILED = 1
@@ -15,6 +17,13 @@ class UserError(Exception):
     def __init__(self, message: str, status: int = FAILED) -> None:
         super().__init__(message)
         self.status = status
+
+
+def is_closed_pipe(error: OSError) -> bool:
+    """Whether a write failed because its reader, such as `head`, has had enough."""
+    return error.errno == errno.EPIPE or (
+        sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename
+    )
 
 
 @functools.lru_cache(1024)

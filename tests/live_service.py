@@ -16,8 +16,11 @@ import msgpack
 import psutil
 import zmq
 
+from fexpr_stream.protocol.gestures import ENDS
+
 COMMAND = [sys.executable, "-m", "fexpr_stream"]
-PATIENCE_S = 30
+PATIENCE_S = int(os.environ.get("FEXPR_PATIENCE_S", "30"))
+WINDOWS = sys.platform == "win32"
 
 
 def free_port():
@@ -58,20 +61,38 @@ def assert_runs_in_order(records):
         assert len({face["track"] for face in record["faces"]}) == len(record["faces"])
 
 
+def assert_balanced(messages):
+    """Among events and gestures, each start has one end, and no end comes without its start."""
+    ends = {"entered": "left", **ENDS}
+    awaited, n_starts = set(), 0
+    for message in messages:
+        track, kind = (message["source"], message["run"], message["track"]), message["type"]
+        if kind in ends:
+            assert (track, ends[kind]) not in awaited, f"{kind} twice for {track}"
+            awaited.add((track, ends[kind]))
+            n_starts += 1
+        elif kind in ends.values():
+            assert (track, kind) in awaited, f"{kind} with no start for {track}"
+            awaited.remove((track, kind))
+    assert n_starts
+    assert not awaited
+
+
 class Command:
     """`fexpr-stream ARGUMENTS`, with a temporary folder and a configuration folder of its own."""
 
-    def __init__(self, *arguments, env=None, prefix=(), stdout=None):
+    def __init__(self, *arguments, env=None, prefix=(), stdin=subprocess.DEVNULL, stdout=None):
         self.folder = Path(tempfile.mkdtemp(prefix="test-"))
         self.env = {**os.environ, "TMPDIR": str(self.folder), "XDG_CONFIG_HOME": str(self.folder), **(env or {})}
         with (self.folder / "stdout").open("wb") as file, (self.folder / "stderr").open("wb") as stderr:
             self.process = subprocess.Popen(
                 [*prefix, *COMMAND, *map(str, arguments)],
                 env=self.env,
-                stdin=subprocess.DEVNULL,
+                stdin=stdin,
                 stdout=stdout or file,
                 stderr=stderr,
                 start_new_session=True,
+                creationflags=subprocess.CREATE_NO_WINDOW if WINDOWS else 0,  # a console of its own
             )
 
     def __enter__(self):
@@ -81,7 +102,7 @@ class Command:
         if failure:
             print(self.stderr(), file=sys.stderr)
         with contextlib.suppress(ProcessLookupError):
-            os.killpg(self.process.pid, signal.SIGKILL)
+            self.process.kill() if WINDOWS else os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
         shutil.rmtree(self.folder, ignore_errors=True)
 
@@ -97,7 +118,7 @@ class Command:
     def children(self, role=""):
         """The live processes whose role's name starts so: capture, worker, worker2, hub or outputs."""
         found = []
-        for child in psutil.Process(self.process.pid).children():
+        for child in psutil.Process(self.process.pid).children(recursive=True):
             with contextlib.suppress(psutil.Error):
                 words = child.cmdline()
                 if "fexpr_stream.runtime.supervised" in words and words[-1].startswith(role):

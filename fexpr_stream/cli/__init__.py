@@ -1,12 +1,14 @@
 """The `fexpr-stream` command. With no subcommand it runs the live service."""
 
+import io
+import os
 import sys
 from typing import Any, NoReturn
 
 import click
 
 from fexpr_stream.batch.command import batch
-from fexpr_stream.errors import BAD_USAGE, UserError
+from fexpr_stream.errors import BAD_USAGE, FAILED, UserError, is_closed_pipe
 from fexpr_stream.live.service import run_together
 from fexpr_stream.settings.loading import load_settings
 from fexpr_stream.settings.outputs import output_options
@@ -66,6 +68,10 @@ def root(context: click.Context, /, **flags: Any) -> None:
 
 
 def main() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # A pipe on Windows would otherwise take only the letters of its code page.
+            stream.reconfigure(encoding="utf-8" if sys.platform == "win32" else None, errors="backslashreplace")
     try:
         status = root.main(prog_name="fexpr-stream", standalone_mode=False)
     except UserError as error:
@@ -78,4 +84,8 @@ def main() -> NoReturn:
         status = error.exit_code
     except click.Abort:
         status = 130
+    except OSError as error:
+        if not is_closed_pipe(error):
+            raise
+        os._exit(FAILED)  # As click does for a closed pipe elsewhere. Flushing it again would only fail again.
     sys.exit(status)

@@ -34,7 +34,8 @@ source_options = _together(
     click.option("--size", metavar="WxH", help="Ask cameras for this size, and shrink larger pictures to fit it."),
     click.option("--stream", type=int, metavar="N", help="Read the Nth video stream of a source that has several."),
     click.option("--certificate", metavar="FILE", help="Trust this PEM file, such as a camera's own, for TLS."),
-    click.option("--min-face", type=int, metavar="PX", help="Height of the smallest face to find.  [default: 48]"),
+    click.option("--rotate", type=click.Choice([0, 90, 180, 270]), help="Turn the pictures clockwise, in degrees."),
+    click.option("--min-face", type=int, metavar="PX", help="Pass over faces lower than this, which saves time."),
 )
 
 worker_options = _together(

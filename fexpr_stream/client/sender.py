@@ -1,6 +1,7 @@
 """Makes your own program a source of a running service."""
 
 import math
+import secrets
 import time
 from typing import Self
 
@@ -25,8 +26,8 @@ class FrameSender:
     def __init__(self, name: str, service: str | None = None, timeout_s: float = 10.0) -> None:
         check_name(name)
         self._name, self._service, self._timeout_s = name, service, timeout_s
-        self._session = time.time_ns() // 1000
-        self._started_s = time.monotonic()
+        self._session = secrets.randbits(52)
+        self._started_s = time.perf_counter()
         self._socket: zmq.Socket | None = None
 
     def send(self, pixels: np.ndarray, time_s: float | None = None) -> None:
@@ -36,7 +37,7 @@ class FrameSender:
         defaults to the seconds since this sender was made. Raises ValueError for a frame or name that is refused,
         and TimeoutError if no service takes the frame within `timeout_s`.
         """
-        captured_at, now_s = time.time(), time.monotonic()
+        captured_at, now_s = time.time(), time.perf_counter()
         time_s = now_s - self._started_s if time_s is None else float(time_s)
         if not math.isfinite(time_s):
             raise ValueError(f"time_s is {time_s}")
@@ -48,7 +49,7 @@ class FrameSender:
         messages.check_picture(width, height, channels)
         offer = messages.Offer(self._name, self._session, time_s, captured_at, width, height, channels)  # type: ignore[arg-type]
         while (refusal := self._offer(offer, pixels)) is None:
-            if time.monotonic() - now_s >= self._timeout_s:
+            if time.perf_counter() - now_s >= self._timeout_s:
                 where = f" on {self._service}" if self._service else ""
                 raise TimeoutError(f"no fexpr-stream service of this user is ready{where}. Start one: fexpr-stream")
             time.sleep(0.05)

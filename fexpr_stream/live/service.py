@@ -16,6 +16,7 @@ from fexpr_stream.runtime.child import Role
 from fexpr_stream.runtime.console import Console
 from fexpr_stream.runtime.folder import Notice, PrivateFolder
 from fexpr_stream.runtime.keys import server_endpoint
+from fexpr_stream.runtime.listener import restore_folder
 from fexpr_stream.runtime.plans import CapturePlan, HubPlan, OutputsPlan, PlayerPlan, ResultEndpoints, WorkerPlan
 from fexpr_stream.runtime.supervisor import Supervisor
 from fexpr_stream.runtime.transport import Endpoint, connect, is_local, new_socket
@@ -25,6 +26,7 @@ from fexpr_stream.settings.outputs import OutputSettings
 from . import roles
 
 _SOURCES_A_WORKER = 4
+_BROKEN_CHECKS = 30
 
 
 class Service:
@@ -37,7 +39,9 @@ class Service:
         self._publish: str | None = None
         self._inbox: Endpoint | None = None
         self._statuses: zmq.Socket | None = None
-        self._next_touch_s = 0.0
+        self._next_check_s = 0.0
+        self._n_checks_unwell: int | None = None
+        """Counts only in a command with every role, once it has worked. It stands still while that is suspended."""
 
     def __enter__(self) -> Self:
         return self
@@ -86,8 +90,7 @@ class Service:
 
     def run(self) -> int:
         """Returns the exit status, or raises UserError."""
-        if self._inbox:
-            self.folder.announce(Notice(self._publish, self._inbox))
+        self._keep_folder()
         records_on_screen = sys.stdout.isatty() and any(role.recording == "-" for role in self._roles)
         console = Console(in_place=sys.stderr.isatty() and not records_on_screen)
 
@@ -104,10 +107,31 @@ class Service:
         if self._statuses is None:
             time.sleep(seconds)
         elif self._statuses.poll(round(seconds * 1000)):
-            console.show(unpack(self._statuses.recv_multipart()[1]))
-        if time.monotonic() > self._next_touch_s:
-            self._next_touch_s = time.monotonic() + 3600
-            self.folder.keep_fresh()
+            console.show(status := unpack(self._statuses.recv_multipart()[1]))
+            if status["workers"] and self._inbox:
+                self._n_checks_unwell = 0
+        if time.monotonic() > self._next_check_s:
+            self._next_check_s = time.monotonic() + 1
+            try:
+                self._keep_folder()
+                self._give_up_if_broken()
+            except UserError:
+                self._next_check_s = math.inf  # The supervisor still waits here, while it stops the roles.
+                raise
+
+    def _keep_folder(self) -> None:
+        """Systems delete temporary files. The roles make their own sockets again."""
+        restore_folder(self.folder.path)
+        self.folder.keep_fresh()
+        if self._inbox:
+            self.folder.announce(Notice(self._publish, self._inbox))
+
+    def _give_up_if_broken(self) -> None:
+        """For whatever cuts the roles off from one another while each of them lives."""
+        if self._n_checks_unwell is not None:
+            self._n_checks_unwell += 1
+            if self._n_checks_unwell == _BROKEN_CHECKS:
+                raise UserError(f"no worker has reached the hub for {_BROKEN_CHECKS} s; giving up")
 
     def _add_outputs(
         self, results: ResultSettings, outputs: OutputSettings, pictures: Endpoint | None, lead_in: bool

@@ -1,11 +1,10 @@
 """Turns records into events: a face entered, its steady expression changed, it left."""
 
 from dataclasses import dataclass, field
-from typing import Literal
 
 from fexpr_core.limits import TRACK_PATIENCE_S
 
-from .records import SCHEMA, Event, Record
+from .records import SCHEMA, Event, EventType, Record
 
 SILENCE_S = 2 * TRACK_PATIENCE_S
 """A source that sends no record for this long, and for two of its own intervals, has lost its faces."""
@@ -14,7 +13,8 @@ _FORGET_S = 3600.0
 
 @dataclass(slots=True)
 class _Track:
-    expression: str
+    expression: str | None
+    """None until it has entered."""
     seen_s: float
 
 
@@ -53,23 +53,25 @@ class EventFinder:
             number, expression = face["track"], face["steady_expression"]
             if number is None:
                 continue
-            counts = face["reliable"] or not self._reliable_only
-            if track := tracks.get(number):
-                track.seen_s = time_s
-                if counts and expression != track.expression:
-                    news.append(_event("changed", record, number, expression, track.expression))
-                    track.expression = expression
-            elif counts:
-                tracks[number] = _Track(expression, time_s)
-                news.append(_event("entered", record, number, expression))
+            if (track := tracks.get(number)) is None:
+                track = tracks[number] = _Track(None, time_s)
+            track.seen_s = time_s
+            if expression != track.expression and (face["reliable"] or not self._reliable_only):
+                kind: EventType = "entered" if track.expression is None else "changed"
+                news.append(make_event(kind, record, number, expression, track.expression))
+                track.expression = expression
         for number in [n for n, track in tracks.items() if abs(time_s - track.seen_s) > TRACK_PATIENCE_S]:
-            events.append(_event("left", record, number, tracks.pop(number).expression))
+            events += _leave(source, number)
         return events + news
 
     def present(self, source: str) -> dict[int, str]:
         """The steady expression of each track that has entered and not left, the earliest first."""
         known = self._sources.get(source)
-        return {number: track.expression for number, track in known.tracks.items()} if known else {}
+        return {n: one.expression for n, one in known.tracks.items() if one.expression is not None} if known else {}
+
+    def tracks(self) -> dict[str, list[int]]:
+        """Of each source, the tracks that are not lost, whether or not they have entered."""
+        return {name: list(source.tracks) for name, source in self._sources.items() if source.tracks}
 
     def close(self, source: str | None = None) -> list[Event]:
         """Every face of a source that has stopped leaves; with no name, those of all sources."""
@@ -90,13 +92,15 @@ class EventFinder:
 
 
 def _empty(source: _Source) -> list[Event]:
-    tracks, source.tracks = source.tracks, {}
-    return [_event("left", source.record, number, track.expression) for number, track in tracks.items()]
+    return [event for number in list(source.tracks) for event in _leave(source, number)]
 
 
-def _event(
-    kind: Literal["entered", "changed", "left"], at: Record, track: int, expression: str, previous: str | None = None
-) -> Event:
+def _leave(source: _Source, number: int) -> list[Event]:
+    expression = source.tracks.pop(number).expression
+    return [] if expression is None else [make_event("left", source.record, number, expression)]
+
+
+def make_event(kind: EventType, at: Record, track: int, expression: str, previous: str | None = None) -> Event:
     return {
         "schema": SCHEMA,
         "type": kind,

@@ -5,9 +5,9 @@ from typing import Any, get_args
 
 from fexpr_core.limits import TRACK_PATIENCE_S
 
-from .events import EventFinder
+from .events import EventFinder, make_event
 from .gesture_rules import Blink, Episode, LookAway, Nod, Shake, Smile, Sustained
-from .records import SCHEMA, Event, Gesture, GestureType, Record
+from .records import Event, Gesture, GestureType, Record
 
 GESTURE_TYPES: tuple[str, ...] = get_args(GestureType)
 ENDS = {"smile_started": "smile_ended", "looked_away": "looked_back"}
@@ -129,16 +129,7 @@ def _stopped(rule: Sustained) -> _Found:
     return [_change(rule, episode)] if (episode := rule.stop()) else []
 
 
-def _gesture(name: Any, episode: Episode, at: Record | Event, track: int, expression: str) -> Gesture:
-    return {
-        "schema": SCHEMA,
-        "type": name,
-        "source": at["source"],
-        "run": at["run"],
-        "frame": at["frame"],
-        "time": at["time"],
-        "track": track,
-        "expression": expression,
-        "previous": None,
-        "start": episode.start,
-    }
+def _gesture(name: str, episode: Episode, at: Any, track: int, expression: str) -> Gesture:
+    """`at` is a record or an event."""
+    gesture: Any = {**make_event("entered", at, track, expression), "type": name, "start": episode.start}
+    return gesture

@@ -14,6 +14,10 @@ from fexpr_core.limits import MAX_FACES
 SCHEMA = 1
 DEFAULT_ADDRESS = "tcp://127.0.0.1:5556"
 
+MAX_RECORD_BYTES = 72 * 2**20
+MAX_RECORD_VALUES = 1_000_000
+"""Room for the most faces, each with the most labels and signals under the longest names."""
+
 Kind = Literal["faces", "events", "gestures", "present", "status", "end"]
 """The first part of a topic."""
 EventType = Literal["entered", "changed", "left"]

@@ -45,7 +45,8 @@ class PrivateFolder:
                 return Endpoint(f"tcp://127.0.0.1:{port}", throwaway_curve())
 
     def announce(self, notice: Notice) -> None:
-        (self.path / _NOTICE).write_bytes(msgspec.json.encode(notice))
+        if not (self.path / _NOTICE).exists():
+            (self.path / _NOTICE).write_bytes(msgspec.json.encode(notice))
 
     def keep_fresh(self) -> None:
         """Systems delete temporary files that have lain untouched for days."""

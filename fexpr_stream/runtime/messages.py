@@ -1,6 +1,6 @@
 """The messages between the roles, and the checks that a peer's message must pass.
 
-    capture ── Frame + pixels, Ping ──▶ worker ── record, WorkerReport ──▶ hub
+    capture ── Frame + pixels, Ping ──▶ worker ─ Analysed, WorkerReport ─▶ hub
             ◀───────── Ready ──────────                                    ▲
             └──────────────────────── CaptureReport ───────────────────────┘
 
@@ -18,21 +18,18 @@ from msgspec import Meta
 
 from fexpr_core.limits import MAX_PIXELS, MAX_SIDE_PX
 from fexpr_stream.protocol.checks import check_record
-from fexpr_stream.protocol.records import Record, State, unpack
-from fexpr_stream.settings.live import MAX_SOURCES, MinFace, check_name
+from fexpr_stream.protocol.records import MAX_RECORD_BYTES, State
+from fexpr_stream.settings.live import MAX_SOURCES, MinFace, Rotate, check_name
 
 log = logging.getLogger(__name__)
 
 MAX_FRAME_BYTES = 128 * 2**20
 MAX_MESSAGE_BYTES = 4 * 2**20
-"""For everything but pixels."""
+"""For everything but pixels and records."""
 CUT_OFF = 2
 """A part over this many times its limit is not even received: ZeroMQ cuts the link, which is then made again."""
 MAX_CREDIT = 4
 PULSE_S = 0.25
-
-RECORD, REPORT = b"f", b"s"
-"""The first byte of a message to the hub."""
 
 _Side = Annotated[int, Meta(ge=1, le=MAX_SIDE_PX)]
 _Count = Annotated[int, Meta(ge=0, le=2**53)]
@@ -44,10 +41,12 @@ class Malformed(Exception):
     """A peer's message is not one that this release sends."""
 
 
-class Frame(msgspec.Struct, tag="frame1", array_like=True):
+class Frame(msgspec.Struct, tag="frame2", array_like=True):
     """The second part is width x height bytes of grey."""
 
     ticket: _Count
+    feed: _Word
+    serial: _Count
     source: str
     run: _Word
     frame: _Count
@@ -56,6 +55,8 @@ class Frame(msgspec.Struct, tag="frame1", array_like=True):
     width: _Side
     height: _Side
     min_face: MinFace | None
+    rotate: Rotate
+    """How far the pixels have been turned."""
 
 
 class Ping(msgspec.Struct, tag="ping1", array_like=True):
@@ -86,14 +87,29 @@ class Offer(msgspec.Struct, tag="offer1", array_like=True):
     channels: Literal[1, 3, 4]
 
 
+class Analysed(msgspec.Struct, tag="analysed1"):
+    feed: _Word
+    """Stands for one source in one process of a capture node."""
+    serial: _Count
+    """How many of that feed's frames came before this one, in all runs. The hub orders and counts by it."""
+    record: Any
+    hint: _Word = ""
+    """A setting that would find more faces, in words."""
+
+
 class SourceReport(msgspec.Struct):
+    feed: _Word
     state: State
     detail: _Word
-    frames: _Count
-    dropped: _Count
+    n_offered: _Count
+    """The serial of the next frame."""
+    n_answered: _Count
+    """One more than the serial of the last frame whose record went to the hub."""
+    n_analysed: _Count
+    n_dropped: _Count
 
 
-class CaptureReport(msgspec.Struct, tag="capture1"):
+class CaptureReport(msgspec.Struct, tag="capture2"):
     node: _Word
     n_malformed: _Count
     """Since the last report."""
@@ -111,7 +127,7 @@ encode = msgspec.msgpack.Encoder().encode
 _decode_for_worker = msgspec.msgpack.Decoder(Frame | Ping).decode
 _decode_ready = msgspec.msgpack.Decoder(Ready).decode
 _decode_offer = msgspec.msgpack.Decoder(Offer).decode
-_decode_report = msgspec.msgpack.Decoder(CaptureReport | WorkerReport).decode
+_decode_for_hub = msgspec.msgpack.Decoder(Analysed | CaptureReport | WorkerReport).decode
 _REFUSALS = (ValueError, msgspec.DecodeError, RecursionError)
 
 
@@ -152,24 +168,17 @@ def read_offer(parts: Sequence[Any]) -> Offer:
     return offer
 
 
-def read_for_hub(parts: Sequence[Any]) -> Record | CaptureReport | WorkerReport:
+def read_for_hub(parts: Sequence[Any]) -> Analysed | CaptureReport | WorkerReport:
     try:
         _count(parts, 1)
-        kind, payload = _small(parts[0])[:1], parts[0][1:]
-        if kind == RECORD:
-            record = check_record(unpack(payload))
-            check_name(record["source"])
-            if record["captured_at"] is None:
-                raise ValueError("a record with no time of capture")
-            return record
-        if kind != REPORT:
-            raise ValueError("neither a record nor a report")
-        report: CaptureReport | WorkerReport = _decode_report(payload)
-        for name in report.sources if isinstance(report, CaptureReport) else ():
+        message: Analysed | CaptureReport | WorkerReport = _decode_for_hub(_small(parts[0], MAX_RECORD_BYTES))
+        if isinstance(message, Analysed):
+            check_name(check_record(message.record)["source"])
+        for name in message.sources if isinstance(message, CaptureReport) else ():
             check_name(name)
     except _REFUSALS as error:
         raise Malformed(error) from None
-    return report
+    return message
 
 
 def check_picture(width: int, height: int, channels: int) -> None:
@@ -199,9 +208,9 @@ class Rejects:
         return count
 
 
-def _small(part: Any) -> Any:
-    if len(part) > MAX_MESSAGE_BYTES:
-        raise ValueError(f"{len(part)} bytes; the limit is {MAX_MESSAGE_BYTES}")
+def _small(part: Any, max_bytes: int = MAX_MESSAGE_BYTES) -> Any:
+    if len(part) > max_bytes:
+        raise ValueError(f"{len(part)} bytes; the limit is {max_bytes}")
     return part
 
 

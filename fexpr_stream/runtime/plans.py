@@ -47,7 +47,7 @@ class ResultEndpoints(msgspec.Struct):
 
 
 class HubPlan(Plan):
-    outlets: ResultEndpoints
+    results: ResultEndpoints
     collect: Endpoint
     jsonl: str | None
 
@@ -55,7 +55,7 @@ class HubPlan(Plan):
 class PlayerPlan(Plan):
     """A recording is published in the hub's place."""
 
-    outlets: ResultEndpoints
+    results: ResultEndpoints
     path: Path
     loop: bool
     speed: float

@@ -30,6 +30,7 @@ class Supervision:
 
     def __init__(self) -> None:
         self.stopping = threading.Event()
+        self.is_orphaned = False
         self._next_beat_s = 0.0
 
     def beat(self) -> None:
@@ -70,10 +71,17 @@ def _free_standard_input(reads_input: bool) -> None:
 def _watch_supervisor(pipe: BinaryIO, life: Supervision, folder: str) -> None:
     while pipe.read(1):
         life.stopping.set()
-    shutil.rmtree(folder, ignore_errors=True)
+    life.is_orphaned = True
     life.stopping.set()
     time.sleep(GRACE_S)
-    os._exit(1)
+    _exit(life, folder, 1)
+
+
+def _exit(life: Supervision, folder: str, status: int) -> NoReturn:
+    """Not an orderly shutdown, which would wait for threads that may be inside a camera driver or a dead connection."""
+    if life.is_orphaned:
+        shutil.rmtree(folder, ignore_errors=True)
+    os._exit(status)
 
 
 def _on_terminate(*_: object) -> None:
@@ -101,8 +109,7 @@ def main() -> NoReturn:
     except BaseException:
         traceback.print_exc()
         status = 1
-    # Not an orderly shutdown, which would wait for threads that may be inside a camera driver or a dead connection.
-    os._exit(status)
+    _exit(life, folder, status)
 
 
 if __name__ == "__main__":

@@ -32,6 +32,7 @@ class Supervisor:
         self._signalled = False
         self._failed = False
         self._is_up = False
+        self._now_s = time.monotonic()
 
     def run(self, when_up: Callable[[], None], wait: Callable[[float], None]) -> int:
         """`wait` passes up to so many seconds. Returns the exit status, or raises UserError."""
@@ -43,12 +44,8 @@ class Supervisor:
                     self._is_up = True
                     when_up()
                     self._start(late=True)
-                before_s = time.monotonic()
                 wait(TURN_S)
-                if time.monotonic() - before_s > 1:
-                    # After Ctrl-Z or a stalled machine, the children's silence is not their fault.
-                    for child in self._children.values():
-                        child.last_beat_s = time.monotonic()
+                self._read_clock()
         finally:
             self._stop(wait)
             for number, handler in handlers.items():
@@ -56,6 +53,16 @@ class Supervisor:
         for child in self._children.values():
             _raise_if_fatal(child)
         return FAILED if self._failed or any(child.failed for child in self._children.values()) else 0
+
+    def _read_clock(self) -> None:
+        before_s, self._now_s = self._now_s, time.monotonic()
+        if self._now_s - before_s > 1:
+            # After Ctrl-Z or a stalled machine, the children's silence is not their fault.
+            for child in self._children.values():
+                child.last_beat_s = self._now_s
+
+    def _is_stuck(self, child: Child) -> bool:
+        return self._now_s - child.last_beat_s > (STUCK_S if child.first_beat_s else START_S)
 
     def _on_signal(self, *_: object) -> None:
         self._signalled = True
@@ -72,7 +79,7 @@ class Supervisor:
     def _is_done(self, child: Child) -> bool:
         """Whether the child has finished its work. A dead or stuck one is replaced."""
         status = child.status
-        if status is None and not _is_stuck(child):
+        if status is None and not self._is_stuck(child):
             return False
         child.reap()
         _raise_if_fatal(child)
@@ -107,6 +114,7 @@ class Supervisor:
                 child.ask_to_stop()
             while any(self._deserves_time(child, started_s + allowed_s) for child in children):
                 wait(0.005)
+                self._read_clock()
             for child in children:
                 if child.status != 0 and not child.fatal:
                     self._admit_loss(child)
@@ -116,11 +124,7 @@ class Supervisor:
         if child.status is not None or child.first_beat_s is None:
             return False
         # Only a signal puts a limit on the time that a slow reader of the recording may take.
-        return time.monotonic() < deadline_s or not (self._signalled or _is_stuck(child))
-
-
-def _is_stuck(child: Child) -> bool:
-    return time.monotonic() - child.last_beat_s > (STUCK_S if child.first_beat_s else START_S)
+        return time.monotonic() < deadline_s or not (self._signalled or self._is_stuck(child))
 
 
 def _raise_if_fatal(child: Child) -> None:

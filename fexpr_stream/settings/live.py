@@ -11,12 +11,15 @@ from fexpr_core.limits import DEFAULT_SMOOTHING_S, MAX_SIDE_PX, SMALLEST_MIN_FAC
 from fexpr_stream.protocol.records import DEFAULT_ADDRESS
 from fexpr_stream.urls import is_url, show_url
 
+from .standard_streams import as_dash
+
 MAX_SOURCES = 256
 MAX_WORKERS = 64
 MAX_NAME_LENGTH = 64
 
 Fps = Annotated[float, Meta(gt=0, le=1000)]
 MinFace = Annotated[int, Meta(ge=SMALLEST_MIN_FACE_PX, le=MAX_SIDE_PX)]
+Rotate = Literal[0, 90, 180, 270]
 
 _NAME = re.compile(rf"[^/\x00-\x1f\x7f-\x9f\ud800-\udfff]{{1,{MAX_NAME_LENGTH}}}")
 _SIZE = re.compile(r"\s*([1-9][0-9]{0,4})\s*[xX\u00d7]\s*([1-9][0-9]{0,4})\s*")
@@ -49,6 +52,7 @@ class FrameSettings(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     fps: Fps | None = None
     size: str | None = None
     min_face: MinFace | None = None
+    rotate: Rotate = 0
     loop: bool = False
     rtsp_transport: Literal["tcp", "udp"] = "tcp"
     certificate: str | None = None
@@ -75,12 +79,17 @@ class SourceSettings(FrameSettings, kw_only=True):
             self.camera = int(self.camera)
         if any(isinstance(place, str) and "://" in place for place in (self.camera, self.file)):
             raise ValueError("a network camera is given as --source URL, or as url in the settings file")
+        self.file = self.file and as_dash(self.file, 0)
+        if self.file == "-" and self.loop:
+            raise ValueError("standard input cannot be looped")
         if self.name is not None:
             check_name(self.name)
 
     @property
     def shown(self) -> str:
         """Where the frames come from, with no password."""
+        if self.file == "-":
+            return "standard input"
         return show_url(self.url) if self.url else self.file or ("demo" if self.demo else f"camera {self.camera}")
 
     @property
@@ -89,6 +98,8 @@ class SourceSettings(FrameSettings, kw_only=True):
             return "demo"
         if self.url:
             return "stream0"
+        if self.file == "-":
+            return "stdin"
         if isinstance(self.camera, int):
             return f"camera{self.camera}"
         stem = Path(self.file or str(self.camera)).stem
@@ -107,6 +118,8 @@ class CaptureSettings(FrameSettings, kw_only=True):
         cameras = [source.camera for source in self.sources if source.camera is not None]
         if twice := [camera for camera in cameras if cameras.count(camera) > 1]:
             raise ValueError(f"camera {twice[0]} is given twice")
+        if sum(source.file == "-" for source in self.sources) > 1:
+            raise ValueError("standard input is given twice")
         taken: set[str] = set()
         for source in self.sources:
             if source.name in taken:
@@ -137,3 +150,4 @@ class ResultSettings(msgspec.Struct, kw_only=True):
 
     def __post_init__(self) -> None:
         check_address(self.publish)
+        self.jsonl = self.jsonl and as_dash(self.jsonl, 1)

@@ -18,6 +18,7 @@ from .live import CaptureSettings, FrameSettings, ResultSettings, SourceSettings
 from .outputs import OutputSettings
 
 MAX_FILE_BYTES = 2**20
+_PATH_KEYS = ("file", "keys", "certificate", "jsonl")
 
 _Part = TypeVar("_Part", bound=msgspec.Struct)
 _Table = dict[str, Any]
@@ -120,11 +121,7 @@ def _resolve(table: _Table, folder: Path) -> None:
             continue
         if key in ("url", "mqtt"):
             table[key] = re.sub(r"\$\{(\w+)\}", _variable, value)
-        elif (
-            key in ("file", "keys", "certificate")
-            or (key == "jsonl" and value != "-")
-            or (key == "model" and not value.isalnum())
-        ):
+        elif (key in _PATH_KEYS and value != "-") or (key == "model" and not value.isalnum()):
             table[key] = value if is_url(value) else str(folder / Path(value).expanduser())
 
 

@@ -74,3 +74,26 @@ class ArrayPicture:
             return pixels
         cv2 = opencv()
         return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+
+
+class TurnedPicture:
+    """Another `Picture`, turned clockwise by 90, 180 or 270 degrees."""
+
+    def __init__(self, picture: Picture, degrees: int) -> None:
+        self._picture, self._degrees = picture, degrees
+        self.width, self.height = turned_size((picture.width, picture.height), degrees)
+
+    def grey(self, size: Size | None = None) -> np.ndarray:
+        return self._turned(self._picture.grey(size and turned_size(size, self._degrees)))
+
+    def bgr(self, size: Size | None = None) -> np.ndarray:
+        return self._turned(self._picture.bgr(size and turned_size(size, self._degrees)))
+
+    def _turned(self, pixels: np.ndarray) -> np.ndarray:
+        cv2 = opencv()
+        turns = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
+        return cv2.rotate(pixels, turns[self._degrees])
+
+
+def turned_size(size: Size, degrees: int) -> Size:
+    return (size[1], size[0]) if degrees % 180 else size

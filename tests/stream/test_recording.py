@@ -1,4 +1,5 @@
 import asyncio
+import dataclasses
 import json
 import random
 import socket
@@ -7,12 +8,14 @@ from pathlib import Path
 import pytest
 from output_rig import face, plain, record
 
+from fexpr_core.limits import MAX_FACES, MAX_LABELS, MAX_NAME_CHARS, MAX_SIGNALS
 from fexpr_stream.errors import UserError
 from fexpr_stream.live.hub.player import MAX_PAUSE_S, pace
 from fexpr_stream.outputs.osc import OscOutput
 from fexpr_stream.protocol.events import EventFinder
-from fexpr_stream.protocol.recording import MAX_LINE_BYTES, read_jsonl
+from fexpr_stream.protocol.recording import read_jsonl
 from fexpr_stream.protocol.records import to_json
+from fexpr_stream.runtime import messages
 
 RECORDS = plain([record(0, face()), record(1), record(2, face(1, "sad"), face(2))])
 LINES = [json.dumps(one).encode() for one in RECORDS]
@@ -57,17 +60,33 @@ def test_unknown_keys_are_kept_and_optional_ones_filled_in(read):
     assert (one["later"], one["captured_at"], one["faces"][0]["reliable"]) == ([1], None, True)
 
 
-def test_a_last_line_cut_anywhere_is_left_out(read, caplog):
+@pytest.mark.parametrize("after", [b"\n", b"", b"\0\n", bytes(4096)], ids=["--jsonl", ">>", "one zero", "zeros"])
+def test_a_record_cut_anywhere_costs_no_other(read, caplog, after):
     whole = json.dumps(record(1, face(1, "étonné"), time=-1.5e-7), ensure_ascii=False).encode()
     for cut in range(1, len(whole)):
-        assert read(LINES[0] + b"\n" + whole[:cut]) == RECORDS[:1]
-    assert len(caplog.messages) == len(whole) - 1
+        torn = whole[:cut] + after
+        assert read(torn + LINES[0] + b"\n" + torn + LINES[1] + b"\n" + torn) == RECORDS[:2]
+    assert [message.split("line ")[1].count("cut short") for message in caplog.messages] == [1] * 3
+
+
+def test_records_survive_a_lost_line_end_and_a_hole(read):
+    assert read(LINES[0] + LINES[1] + b"\n" + LINES[2][:50] + bytes(512) + LINES[2][90:] + b"\n" + LINES[2]) == RECORDS
+
+
+def test_the_largest_record_of_the_largest_bundle_is_read_and_passes_the_hub(read):
+    names = [f"{index:03}".ljust(MAX_NAME_CHARS, "\U0001f600") for index in range(MAX_LABELS)]
+    crowded = dataclasses.replace(
+        face(), probabilities=dict.fromkeys(names, 1 / 7), signals=dict.fromkeys(names[:MAX_SIGNALS], -1 / 7)
+    )
+    one = record(0, *[crowded] * MAX_FACES, captured_at=1.0)
+    assert len(read(to_json(one))[0]["faces"]) == MAX_FACES
+    assert len(messages.read_for_hub([messages.encode(messages.Analysed("feed", 0, one))]).record["faces"]) == MAX_FACES
 
 
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        (LINES[0][:40], "truncated"),
+        (LINES[0][:-1] + b"]", "malformed"),
         (b"source,frame,time", "one JSON object a line"),
         (LINES[0].decode().encode("utf-16"), "UTF-8"),
         (LINES[0].replace(b'"schema": 1', b'"schema": 2'), "schema is 2"),
@@ -75,7 +94,7 @@ def test_a_last_line_cut_anywhere_is_left_out(read, caplog):
         (LINES[0].replace(b"160.0", b'"left"', 1), r"faces\[0\].box\[0\]"),
         (LINES[0].replace(b'"time": 0.0', b'"time": NaN'), "malformed"),
         (b'{"a":' + b"[" * 100_000, "recursion"),
-        (b"{" + b" " * MAX_LINE_BYTES, "longer than 4 MB"),
+        (b'{"a":[' + b"{}," * 500_000, "1,000,000 values"),
     ],
     ids=range(9),
 )

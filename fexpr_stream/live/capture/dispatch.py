@@ -1,6 +1,7 @@
 """Hands frames to workers. Each source sticks to one worker, so that its tracks and its order need no reassembly."""
 
 import os
+import random
 import time
 from collections import deque
 from collections.abc import Callable
@@ -10,9 +11,11 @@ from typing import Any
 import numpy as np
 import zmq
 
+from fexpr_stream.errors import warn_once
 from fexpr_stream.media import MediaError
 from fexpr_stream.runtime import messages
-from fexpr_stream.runtime.transport import Endpoint, bind, new_socket
+from fexpr_stream.runtime.listener import Listener
+from fexpr_stream.runtime.transport import Endpoint, new_socket
 from fexpr_stream.sources.frames import fit
 
 from .feed import Feed, NumberedFrame, Waiting
@@ -39,8 +42,8 @@ class _Worker:
 
 
 @dataclass
-class _Seat:
-    """A source's place at a worker."""
+class _Assignment:
+    """Which worker has a source, and under which run."""
 
     worker: _Worker
     opening: int
@@ -64,10 +67,10 @@ class Dispatcher:
         self.socket = new_socket(zmq.ROUTER, messages.CUT_OFF * messages.MAX_MESSAGE_BYTES)
         self.socket.router_mandatory = True
         self.socket.sndbuf = 4 * 2**20  # A frame that fits goes in one write.
-        bind(self.socket, endpoint)
+        self._listener = Listener(self.socket, endpoint)
         self._waiting, self._rejects, self._analysed = waiting, rejects, analysed
         self._workers: dict[bytes, _Worker] = {}
-        self._seats: dict[Feed, _Seat] = {}
+        self._assignments: dict[Feed, _Assignment] = {}
         self._next_balance_s = 0.0
 
     @property
@@ -86,7 +89,7 @@ class Dispatcher:
         return {*self._waiting.copy(), *sent}
 
     def forget(self, feed: Feed) -> None:
-        self._seats.pop(feed, None)
+        self._assignments.pop(feed, None)
         self._waiting.pop(feed, None)
 
     def work(self) -> bool:
@@ -109,8 +112,8 @@ class Dispatcher:
             return
         address, now_s = bytes(address_part), time.monotonic()
         if (worker := self._workers.get(address)) is None:
-            # Tickets start from the clock, so that none matches an answer meant for an earlier connection.
-            worker = self._workers[address] = _Worker(address, now_s, now_s, ticket=time.time_ns() // 1000)
+            # Tickets start at random, so that none matches an answer meant for an earlier connection.
+            worker = self._workers[address] = _Worker(address, now_s, now_s, ticket=random.getrandbits(52))
         worker.heard_s, worker.credit = now_s, ready.credit
         if ready.credit:
             worker.willing_s = now_s
@@ -119,9 +122,10 @@ class Dispatcher:
             if ticket != ready.ticket or ready.n_tracks is None:
                 numbered.feed.n_lost += 1
                 continue
-            numbered.feed.n_frames += 1
-            if seat := self._seats.get(numbered.feed):
-                seat.n_tracks = ready.n_tracks
+            numbered.feed.n_analysed += 1
+            numbered.feed.n_answered = max(numbered.feed.n_answered, numbered.serial + 1)
+            if assigned := self._assignments.get(numbered.feed):
+                assigned.n_tracks = ready.n_tracks
             self._analysed(run, numbered)
 
     def hand_out(self) -> None:
@@ -129,51 +133,55 @@ class Dispatcher:
         if not any(len(worker.in_flight) < worker.credit for worker in self._workers.values()):
             return
         for feed in self._waiting.copy():
-            seat = self._seats.get(feed)
-            worker = seat.worker if seat else self._idlest()
+            assigned = self._assignments.get(feed)
+            worker = assigned.worker if assigned else self._idlest()
             if worker is None:
                 continue
-            if seat is None:
-                seat = self._seats[feed] = _Seat(worker, 0, self._typical_pixels(), feed.n_dropped)
+            if assigned is None:
+                assigned = self._assignments[feed] = _Assignment(worker, 0, self._typical_pixels(), feed.n_dropped)
             if len(worker.in_flight) < worker.credit:
-                self._send(seat, feed.take())
+                self._send(assigned, feed.take())
 
     def pulse(self) -> None:
+        self._listener.mend()
         now_s = time.monotonic()
         for worker in list(self._workers.values()):
-            runs = [seat.run for seat in self._seats.values() if seat.worker is worker]
+            runs = [assigned.run for assigned in self._assignments.values() if assigned.worker is worker]
             if now_s - worker.heard_s > SILENCE_S or not self._post(worker, messages.Ping(worker.ticket, runs)):
                 self._drop(worker)
             elif now_s - worker.willing_s > SILENCE_S and self.n_willing:
-                self._unseat(worker)
+                self._unassign(worker)
         if now_s >= self._next_balance_s:
             self._next_balance_s = now_s + _BALANCE_S
             self._balance()
 
-    def _send(self, seat: _Seat, numbered: NumberedFrame) -> None:
-        feed, worker = numbered.feed, seat.worker
+    def _send(self, assigned: _Assignment, numbered: NumberedFrame) -> None:
+        feed, worker = numbered.feed, assigned.worker
         width, height = fit(numbered.picture, feed.bounds)
         try:
             pixels = np.ascontiguousarray(numbered.picture.grey((width, height)))
         except MediaError as error:
-            feed.detail = str(error)
+            warn_once(f"{feed.name}: dropping frames: {error}")
             feed.n_lost += 1
             return
-        if seat.opening != numbered.opening:
-            seat = self._seats[feed] = _Seat(worker, numbered.opening, 0, seat.n_dropped)
-        seat.n_pixels = pixels.size
+        if assigned.opening != numbered.opening:
+            assigned = self._assignments[feed] = _Assignment(worker, numbered.opening, 0, assigned.n_dropped)
+        assigned.n_pixels = pixels.size
         worker.ticket += 1
-        worker.in_flight.append((worker.ticket, seat.run, numbered))
+        worker.in_flight.append((worker.ticket, assigned.run, numbered))
         header = messages.Frame(
             worker.ticket,
+            feed.id,
+            numbered.serial,
             feed.name,
-            seat.run,
+            assigned.run,
             numbered.frame,
             round(numbered.time_s, 6),
             numbered.captured_at,
             width,
             height,
-            feed.treatment.min_face,
+            feed.settings.min_face,
+            feed.settings.rotate,
         )
         if not self._post(worker, header, pixels):
             self._drop(worker)
@@ -192,18 +200,20 @@ class Dispatcher:
 
     def _drop(self, worker: _Worker) -> None:
         del self._workers[worker.address]
-        self._unseat(worker)
+        self._unassign(worker)
         for _, _, numbered in worker.in_flight:
             numbered.feed.n_lost += 1
 
-    def _unseat(self, worker: _Worker) -> None:
-        self._seats = {feed: seat for feed, seat in self._seats.items() if seat.worker is not worker}
+    def _unassign(self, worker: _Worker) -> None:
+        self._assignments = {
+            feed: assigned for feed, assigned in self._assignments.items() if assigned.worker is not worker
+        }
 
     def _loads(self) -> dict[_Worker, int]:
         loads = {worker: 0 for worker in self._workers.values() if worker.credit}
-        for feed, seat in self._seats.items():
-            if seat.worker in loads and feed.state == "live":
-                loads[seat.worker] += seat.n_pixels
+        for feed, assigned in self._assignments.items():
+            if assigned.worker in loads and feed.state == "live":
+                loads[assigned.worker] += assigned.n_pixels
         return loads
 
     def _idlest(self) -> _Worker | None:
@@ -212,18 +222,18 @@ class Dispatcher:
 
     def _typical_pixels(self) -> int:
         """Stands in for a source's size until its first frame has gone."""
-        return max((seat.n_pixels for seat in self._seats.values()), default=1)
+        return max((assigned.n_pixels for assigned in self._assignments.values()), default=1)
 
     def _balance(self) -> None:
         """A move ends a source's tracks, so it moves only while it has none, or is losing many frames where it is."""
         loads = self._loads()
-        for feed, seat in list(self._seats.items()):
-            starved = feed.n_dropped - seat.n_dropped > 5 * _BALANCE_S
-            seat.n_dropped = feed.n_dropped
-            if seat.worker not in loads or feed.state != "live" or (seat.n_tracks and not starved):
+        for feed, assigned in list(self._assignments.items()):
+            starved = feed.n_dropped - assigned.n_dropped > 5 * _BALANCE_S
+            assigned.n_dropped = feed.n_dropped
+            if assigned.worker not in loads or feed.state != "live" or (assigned.n_tracks and not starved):
                 continue
             idlest = min(loads, key=loads.__getitem__)
-            if loads[seat.worker] - loads[idlest] > seat.n_pixels:
-                loads[seat.worker] -= seat.n_pixels
-                loads[idlest] += seat.n_pixels
-                self._seats[feed] = _Seat(idlest, 0, seat.n_pixels, feed.n_dropped)
+            if loads[assigned.worker] - loads[idlest] > assigned.n_pixels:
+                loads[assigned.worker] -= assigned.n_pixels
+                loads[idlest] += assigned.n_pixels
+                self._assignments[feed] = _Assignment(idlest, 0, assigned.n_pixels, feed.n_dropped)

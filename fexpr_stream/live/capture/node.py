@@ -11,16 +11,17 @@ import zmq
 from fexpr_stream.errors import UserError
 from fexpr_stream.runtime import messages
 from fexpr_stream.runtime.connection import Connection
+from fexpr_stream.runtime.listener import Listener
 from fexpr_stream.runtime.plans import CapturePlan
 from fexpr_stream.runtime.supervised import Supervision
-from fexpr_stream.runtime.transport import bind, close_all
+from fexpr_stream.runtime.transport import close_all
 from fexpr_stream.sources.camera import ask_permission
 
 from .dispatch import Dispatcher
 from .feed import Feed, NumberedFrame, Waiting
-from .preview import Pictures
+from .preview import PreviewEncoder
 from .producer import Producer
-from .senders import Inbox
+from .senders import Senders
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +29,7 @@ _LATE_WORKER_S = 1.5
 
 
 def run(plan: CapturePlan, life: Supervision) -> None:
-    """Returns when told to stop, or when every configured source has ended."""
+    """Returns when told to stop, or when every configured source has ended and no sender is left."""
     node = CaptureNode(plan, life)
     while not (life.stopping.is_set() or node.finished):
         life.beat()
@@ -42,11 +43,12 @@ class CaptureNode:
         self._plan, self._life = plan, life
         self._waiting: Waiting = {}
         self._rejects = messages.Rejects()
-        self._pictures = Pictures(plan.pictures) if plan.pictures else None
+        self._preview = PreviewEncoder(plan.pictures) if plan.pictures else None
         self._dispatcher = Dispatcher(plan.frames, self._waiting, self._rejects, self._analysed)
         self._hub = Connection(zmq.PUSH, plan.hub, "hub")
         self._feeds: dict[str, Feed] = {}
-        self._inbox = Inbox(self._feeds, plan.settings, self._waiting, self._rejects)
+        self._senders = Senders(self._feeds, plan.settings, self._waiting, self._rejects)
+        self._inbox: Listener | None = None
         self._go = threading.Event()
         self._first_worker_s: float | None = None
         self._next_pulse_s = 0.0
@@ -55,12 +57,13 @@ class CaptureNode:
         self._ringer.setblocking(False)
         self._producers = []
         for source in plan.settings.sources:
-            feed = self._feeds[source.name or ""] = Feed(source.name or "", source, self._waiting)
+            feed = Feed(source.name or "", source, self._waiting, is_file=source.file not in (None, "-"))
+            self._feeds[feed.name] = feed
             if source.camera is not None:
                 ask_permission(source.camera)
             self._producers.append(Producer(source, feed, self._go, self._hand_out))
         # The dispatcher's socket is watched by its descriptor, so that other threads may use it meanwhile.
-        watched = (self._bell.fileno(), self._dispatcher.socket.fileno(), self._inbox.socket)
+        watched = (self._bell.fileno(), self._dispatcher.socket.fileno(), self._senders.socket)
         self._watched = [(each, zmq.POLLIN) for each in watched]
         self._has_more = True
         for producer in self._producers:
@@ -71,10 +74,10 @@ class CaptureNode:
         if self._bell.fileno() in ready:
             self._bell.recv(4096)
         with self._lock:
-            if self._inbox.socket in ready:
-                self._inbox.hear()
+            if self._senders.socket in ready:
+                self._senders.hear()
             self._dispatcher.work()
-            self._inbox.answer()
+            self._senders.answer()
             if not self._go.is_set():
                 self._start_once_workers_are_ready()
             if time.monotonic() >= self._next_pulse_s:
@@ -98,45 +101,43 @@ class CaptureNode:
             self._ringer.send(b"!")
 
     def _analysed(self, run: str, numbered: NumberedFrame) -> None:
-        if self._pictures:
-            self._pictures.offer(run, numbered)
+        if self._preview:
+            self._preview.offer(run, numbered)
 
     def _start_once_workers_are_ready(self) -> None:
         if not (n_willing := self._dispatcher.n_willing):
             return
         self._first_worker_s = self._first_worker_s or time.monotonic()
         if n_willing >= self._plan.n_workers or time.monotonic() - self._first_worker_s > _LATE_WORKER_S:
-            bind(self._inbox.socket, self._plan.inbox)
+            self._inbox = Listener(self._senders.socket, self._plan.inbox)
             self._go.set()
 
     def _pulse(self) -> None:
         self._dispatcher.pulse()
         self._give_up_if_nothing_opens()
+        if self._inbox:
+            self._inbox.mend()
         # States are read first, so that an end is never seen without its last frame, or without its failure.
-        states = {feed: feed.state for feed in self._feeds.values()}
+        states = {feed: (feed.state, feed.detail) for feed in self._feeds.values()}
         for producer in self._producers:
-            if line := producer.news():
+            states[producer.feed] = producer.review()
+            if line := producer.news(*states[producer.feed]):
                 (self._life.failed if producer.failure and producer.source.file else log.info)(line)
         for feed in self._dispatcher.busy_feeds():
-            if states.get(feed) == "ended":
-                states[feed] = "live"
-        sources = {
-            feed.name: messages.SourceReport(state, feed.detail, feed.n_frames, feed.n_dropped)
-            for feed, state in states.items()
-        }
+            if feed in states and states[feed][0] == "ended":
+                states[feed] = "live", ""
         self._hub.review(hub_is_up := self._hub.writable())
         if hub_is_up:
-            self._hub.send(
-                messages.REPORT
-                + messages.encode(messages.CaptureReport(self._plan.node, self._rejects.take(), sources))
-            )
-        for feed in self._inbox.expire():
+            sources = {feed.name: feed.report(*state) for feed, state in states.items()}
+            self._hub.send(messages.encode(messages.CaptureReport(self._plan.node, self._rejects.take(), sources)))
+        for feed in self._senders.expire():
             self._dispatcher.forget(feed)
-        self.finished = bool(self._producers) and all(states[each.feed] == "ended" for each in self._producers)
+        have_ended = all(states[each.feed][0] == "ended" for each in self._producers)
+        self.finished = bool(self._producers) and have_ended and self._senders.are_gone
 
     def _give_up_if_nothing_opens(self) -> None:
         """A camera or file that is missing from the start is a mistake, unless others work. A stream may yet come."""
         producers = self._producers
         hopeless = all(each.failure and not each.has_worked and not each.source.url for each in producers)
-        if producers and hopeless and self._plan.first:
+        if producers and hopeless and self._plan.first and self._senders.are_gone:
             raise UserError(" ".join(f"{each.failure}".rstrip(".") + "." for each in producers))

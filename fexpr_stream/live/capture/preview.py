@@ -6,9 +6,11 @@ import time
 
 import zmq
 
+from fexpr_stream.errors import UserError
 from fexpr_stream.media import MediaError
 from fexpr_stream.runtime import messages
-from fexpr_stream.runtime.transport import Endpoint, bind
+from fexpr_stream.runtime.listener import Listener
+from fexpr_stream.runtime.transport import Endpoint
 from fexpr_stream.sources.frames import fit, opencv
 
 from .feed import NumberedFrame
@@ -20,7 +22,7 @@ _SHARE = 0.3
 _MAX_FPS = 35
 
 
-class Pictures(threading.Thread):
+class PreviewEncoder(threading.Thread):
     """Publishes [b"<source>/", msgpack of source, run and frame, JPEG] for frames that have been analysed."""
 
     def __init__(self, endpoint: Endpoint) -> None:
@@ -28,7 +30,7 @@ class Pictures(threading.Thread):
         # A context of its own, which nobody closes under this thread.
         self._socket = zmq.Context().socket(zmq.XPUB)
         self._socket.sndhwm = 8
-        bind(self._socket, endpoint)
+        self._listener = Listener(self._socket, endpoint)
         self._watched: frozenset[bytes] = frozenset()
         self._newest: dict[bytes, tuple[str, NumberedFrame]] = {}
         self._due_s: dict[bytes, float] = {}
@@ -48,6 +50,8 @@ class Pictures(threading.Thread):
         while True:
             self._offered.wait(0.1)
             self._offered.clear()
+            with contextlib.suppress(UserError):  # The node's own sockets end it with the same cause.
+                self._listener.mend()
             while self._socket.poll(0):
                 change = self._socket.recv()
                 topics = {change[1:]}

@@ -1,7 +1,8 @@
 """The capture node's end of FrameSender."""
 
 import time
-from dataclasses import dataclass
+from collections import deque
+from dataclasses import dataclass, field
 
 import numpy as np
 import zmq
@@ -22,19 +23,25 @@ class _Sender:
     feed: Feed
     session: int
     heard_s: float
+    displaced: deque[int] = field(default_factory=lambda: deque(maxlen=16))
+    """Earlier sessions."""
 
 
-class Inbox:
+class Senders:
     """Adds a feed to `feeds` for each name that is sent under."""
 
     def __init__(
-        self, feeds: dict[str, Feed], treatment: FrameSettings, waiting: Waiting, rejects: messages.Rejects
+        self, feeds: dict[str, Feed], settings: FrameSettings, waiting: Waiting, rejects: messages.Rejects
     ) -> None:
         self.socket = new_socket(zmq.ROUTER, messages.CUT_OFF * messages.MAX_FRAME_BYTES)
         self.socket.rcvhwm = 2
-        self._feeds, self._treatment, self._waiting, self._rejects = feeds, treatment, waiting, rejects
+        self._feeds, self._settings, self._waiting, self._rejects = feeds, settings, waiting, rejects
         self._senders: dict[str, _Sender] = {}
         self._answer: tuple[memoryview, bytes] | None = None
+
+    @property
+    def are_gone(self) -> bool:
+        return not self._senders
 
     def hear(self) -> None:
         """Take one frame. Call `answer` next, once the frame is on its way."""
@@ -70,11 +77,12 @@ class Inbox:
                 return f"the service already has a source named {name!r}"
             if len(self._feeds) >= MAX_SOURCES:
                 return f"the service already has {MAX_SOURCES} sources, which is the limit"
-            self._feeds[name] = Feed(name, self._treatment, self._waiting)
+            self._feeds[name] = Feed(name, self._settings, self._waiting)
             sender = self._senders[name] = _Sender(self._feeds[name], offer.session, now_s)
         if offer.session != sender.session:
-            if offer.session < sender.session and sender.feed.state == "live":
+            if offer.session in sender.displaced and sender.feed.state == "live":
                 return f"a newer sender has taken the name {name!r}"
+            sender.displaced.append(sender.session)
             sender.session = offer.session
             sender.feed.open()
         sender.heard_s, sender.feed.state, sender.feed.detail = now_s, "live", ""

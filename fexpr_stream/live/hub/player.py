@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -21,12 +22,13 @@ MAX_RECORDS_A_SECOND = 5000
 """Any faster, and the socket would drop records. Only stills, which have no pace of their own, come near it."""
 _LEAD_IN_S = 0.3  # For subscribers that were waiting to connect.
 _JITTER_S = 1.0  # How far out of order the records of different live sources may be.
+_CLOCK_STEP_S = 5.0  # A pause that the source's own time does not show is the wall clock's being set.
 _LOOP_PAUSE_S = 1 / 30
 _FORGET_S = 10.0
 
 
 def run(plan: PlayerPlan, life: Supervision) -> None:
-    with publishing(plan.outlets, life) as publisher:
+    with publishing(plan.results, life, plan.first) as publisher:
         _play(plan, life, publisher)
 
 
@@ -35,15 +37,17 @@ def pace(records: Iterable[Record]) -> Iterator[tuple[float, Record]]:
 
     Sources that were recorded together share `captured_at`. Recordings that were joined play one after another.
     """
-    runs: dict[str, str | None] = {}
+    before: dict[str, Record] = {}
     latest_s = math.inf
     for record in records:
         stamp_s = record["time"] if record["captured_at"] is None else record["captured_at"]
         step_s = stamp_s - latest_s
-        goes_on = record["source"] in runs and runs[record["source"]] == record["run"]
-        runs[record["source"]] = record["run"]
+        last, before[record["source"]] = before.get(record["source"]), record
+        goes_on = last is not None and last["run"] == record["run"]
         if step_s < -_JITTER_S or not (goes_on or 0 <= step_s <= _JITTER_S):
             latest_s, step_s = stamp_s, 0.0
+        elif last and step_s - (own_step_s := record["time"] - last["time"]) > _CLOCK_STEP_S:
+            step_s = own_step_s
         latest_s = max(latest_s, stamp_s)
         yield min(max(step_s, 0.0), MAX_PAUSE_S), record
 
@@ -51,6 +55,7 @@ def pace(records: Iterable[Record]) -> Iterator[tuple[float, Record]]:
 def _play(plan: PlayerPlan, life: Supervision, publisher: Publisher) -> None:
     reporter = _Reporter(publisher)
     scheduled_s = due_s = time.monotonic() + _LEAD_IN_S
+    restart = "" if plan.first else f"-{os.urandom(3).hex()}"
     for turn in itertools.count(1) if plan.loop else [1]:
         record = None
         for step_s, record in pace(read_jsonl(plan.path)):
@@ -64,9 +69,9 @@ def _play(plan: PlayerPlan, life: Supervision, publisher: Publisher) -> None:
                 time.sleep(min(left_s, 0.1))
             else:
                 return
-            if turn > 1:
+            if turn > 1 or restart:
                 # Frame numbers and tracks start again, which a subscriber may only see in a new run.
-                record["run"] = f"{record['run'] or 'replay'}-{turn}"
+                record["run"] = f"{record['run'] or 'replay'}{restart}-{turn}"
             publisher.record(record)
             reporter.add(record)
         if record is None:

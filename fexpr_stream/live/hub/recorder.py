@@ -5,7 +5,7 @@ import queue
 import stat
 import threading
 
-from fexpr_stream.errors import UserError
+from fexpr_stream.errors import UserError, is_closed_pipe
 from fexpr_stream.protocol.records import Record, to_json
 
 MAX_BACKLOG_BYTES = 64 * 2**20
@@ -17,7 +17,7 @@ class Recorder:
     def __init__(self, path: str) -> None:
         self._name = "standard output" if path == "-" else path
         self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        self._n_queued = self._n_written = 0
+        self._n_queued = self._n_written = self._longest_line = 0
         self._error: OSError | None = None
         try:
             self._file = 1 if path == "-" else _open_at_line_start(path)
@@ -28,6 +28,7 @@ class Recorder:
     def add(self, record: Record) -> None:
         line = to_json(record) + b"\n"
         self._n_queued += len(line)
+        self._longest_line = max(self._longest_line, len(line))
         self._lines.put(line)
 
     @property
@@ -36,11 +37,11 @@ class Recorder:
 
     def still_wanted(self) -> bool:
         """False once a reader such as `head` has closed the pipe. Raises UserError if records would be lost."""
-        if isinstance(self._error, BrokenPipeError):
+        if self._error and is_closed_pipe(self._error):
             return False
         if self._error:
             raise UserError(f"cannot write to {self._name}: {self._error.strerror}. The recording stops here.")
-        if self._n_queued - self._n_written > MAX_BACKLOG_BYTES:
+        if self._n_queued - self._n_written > MAX_BACKLOG_BYTES + self._longest_line:
             raise UserError(f"{self._name} is not keeping up: {MAX_BACKLOG_BYTES // 2**20} MB of records are unwritten")
         return True
 

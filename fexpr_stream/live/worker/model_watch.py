@@ -2,17 +2,21 @@
 
 import contextlib
 import logging
-import os
+import math
 import threading
 import time
+from concurrent.futures import Future, wait
 from pathlib import Path
 
 from fexpr_core import BundleError, Model
-from fexpr_stream.errors import UserError
+from fexpr_core.files import write_atomically
+from fexpr_stream.errors import UserError, warn_once
 
 log = logging.getLogger(__name__)
 
 _POLL_S = 0.2
+_SLOW_READ_S = 3.0
+_FIRST_READ_S = 30.0
 
 
 class ModelWatch:
@@ -30,32 +34,51 @@ class ModelWatch:
         with contextlib.suppress(BundleError):
             self._path = Model.locate(name_or_path)
         self._loaded = self._version()
+        self._looked_s = time.monotonic()
         try:
-            self._keep(Model.load(name_or_path))
-        except BundleError as error:
+            self.model: Model = _load(name_or_path).result(_FIRST_READ_S)
+        except (BundleError, TimeoutError) as error:
+            cause = str(error) or self._blocked
             try:
-                self.model: Model = Model.load(self._last_good)
+                self.model = Model.load(self._last_good)
             except BundleError:
-                raise UserError(str(error)) from None
-            self._refuse(error)
+                raise UserError(cause) from None
+            self._refuse(cause)
         threading.Thread(target=self._watch, daemon=True).start()
 
+    def check(self) -> None:
+        """Call this now and then. On a network drive even a look at the file's date can block."""
+        if time.monotonic() - self._looked_s > _FIRST_READ_S:
+            warn_once(f"{self._blocked}; carrying on with {self.model.id} until it does")
+
+    @property
+    def _blocked(self) -> str:
+        return f"reading {self._name} does not finish"
+
     def _watch(self) -> None:
-        seen = self._loaded
+        self._keep(self.model)
+        seen, started_s = self._loaded, math.inf
+        loading: Future[Model] | None = None
         while True:
             time.sleep(_POLL_S)
             before, seen = seen, self._version()
+            self._looked_s = time.monotonic()
             # A file that is still changing is being written.
             if seen == before and seen != self._loaded:
-                self._loaded = seen
-                self._reload()
+                self._loaded, loading, started_s = seen, _load(self._name), self._looked_s
+                wait([loading], _POLL_S)
+            if loading and loading.done():
+                self._swap(loading)
+                loading = None
+            elif loading and self._looked_s - started_s > _SLOW_READ_S:
+                started_s = math.inf
+                self._refuse(self._blocked)
 
-    def _reload(self) -> None:
-        try:
-            model = Model.load(self._name)
-        except BundleError as error:
-            self._refuse(error)
+    def _swap(self, loading: Future[Model]) -> None:
+        if error := loading.exception():
+            self._refuse(str(error) or type(error).__name__)
             return
+        model = loading.result()
         is_news = self._is_first_to_know() and model.id != self.model.id
         if model.id != self.model.id:
             self._keep(model)
@@ -64,16 +87,14 @@ class ModelWatch:
 
     def _keep(self, model: Model) -> None:
         self.model = model
-        draft = self._folder / f"draft-{os.getpid()}"
         try:
-            draft.write_bytes(model.data)
-            draft.replace(self._last_good)
+            write_atomically(self._last_good, model.data)
         except OSError as error:
             log.warning("cannot keep a copy of the model for workers that start later: %s", error.strerror)
 
-    def _refuse(self, error: BundleError) -> None:
+    def _refuse(self, cause: str) -> None:
         if self._is_first_to_know():
-            log.warning("refused the new model, and carrying on with %s: %s", self.model.id, error)
+            log.warning("refused the new model, and carrying on with %s: %s", self.model.id, cause)
 
     def _is_first_to_know(self) -> bool:
         """Whether no other worker has yet dealt with this version of the file."""
@@ -93,3 +114,17 @@ class ModelWatch:
         except OSError:
             return "missing"
         return f"{stat.st_ino}-{stat.st_size}-{stat.st_mtime_ns}-{stat.st_ctime_ns}"
+
+
+def _load(name_or_path: str) -> Future[Model]:
+    """In a thread of its own, which is left behind if the read never returns."""
+    loading: Future[Model] = Future()
+
+    def load() -> None:
+        try:
+            loading.set_result(Model.load(name_or_path))
+        except Exception as error:
+            loading.set_exception(error)
+
+    threading.Thread(target=load, daemon=True).start()
+    return loading

@@ -26,7 +26,7 @@ _QUEUE_S = 0.02
 
 @dataclass
 class _Capture:
-    link: Connection
+    connection: Connection
     analyzers: dict[str, Analyzer] = field(default_factory=dict)
     """By run."""
     heard: bool = False
@@ -57,10 +57,10 @@ class Worker:
     def turn(self) -> None:
         # Until the first frame, ask often: start-up time depends on it.
         joined = self._frame_s > 0 or time.monotonic() > self._eager_until_s
-        sockets = [(capture.link.socket, zmq.POLLIN) for capture in self._captures]
+        sockets = [(capture.connection.socket, zmq.POLLIN) for capture in self._captures]
         waiting = dict(zmq.zmq_poll(sockets, 100 if joined else 20))
         for capture in self._captures:
-            if capture.link.socket in waiting:
+            if capture.connection.socket in waiting:
                 self._serve(capture)
         if time.monotonic() >= self._next_pulse_s:
             self._pulse()
@@ -68,17 +68,18 @@ class Worker:
 
     def report(self, *, leaving: bool = False) -> None:
         report = messages.WorkerReport(self._node, self._rejects.take(), None if leaving else self._models.model.id)
-        self._hub.send(messages.REPORT + messages.encode(report))
+        self._hub.send(messages.encode(report))
 
     def _pulse(self) -> None:
+        self._models.check()
         self._hub_is_up = self._hub.writable()
         self._hub.review(self._hub_is_up)
         if self._hub_is_up:
             self.report()
         for capture in self._captures:
-            capture.link.review(capture.heard)
+            capture.connection.review(capture.heard)
             capture.heard = False
-            capture.link.send(messages.encode(messages.Ready(self._credit())))
+            capture.connection.send(messages.encode(messages.Ready(self._credit())))
 
     def _credit(self) -> int:
         if not self._hub_is_up:
@@ -86,7 +87,7 @@ class Worker:
         return min(messages.MAX_CREDIT, 1 + int(_QUEUE_S / max(self._frame_s, 1e-6))) if self._frame_s else 1
 
     def _serve(self, capture: _Capture) -> None:
-        parts = messages.receive(capture.link.socket)
+        parts = messages.receive(capture.connection.socket)
         capture.heard = True
         try:
             message = messages.read_for_worker(parts)
@@ -98,7 +99,7 @@ class Worker:
         except messages.Malformed as error:
             self._rejects.add(error)
         else:
-            capture.link.send(messages.encode(messages.Ready(self._credit(), message.ticket, n_tracks)))
+            capture.connection.send(messages.encode(messages.Ready(self._credit(), message.ticket, n_tracks)))
 
     def _analyzer(self, capture: _Capture, frame: messages.Frame) -> Analyzer:
         model = self._models.model
@@ -129,6 +130,6 @@ class Worker:
             height=frame.height,
             model=analyzer.model.id,
         )
-        self._hub_is_up = self._hub.send(messages.RECORD + messages.encode(record))
+        self._hub_is_up = self._hub.send(messages.encode(messages.Analysed(frame.feed, frame.serial, record)))
         self._frame_s += 0.2 * (time.perf_counter() - started_s - self._frame_s)
         return analyzer.n_tracks if self._hub_is_up else None

@@ -21,8 +21,8 @@ class Rig:
         self.address, self.waiting, self.workers = address, {}, []
         self.dispatcher = dispatch.Dispatcher(Endpoint(address), self.waiting, messages.Rejects(), lambda *_: None)
 
-    def feed(self, name, **treatment):
-        feed = Feed(name, FrameSettings(**treatment), self.waiting)
+    def feed(self, name, **settings):
+        feed = Feed(name, FrameSettings(**settings), self.waiting)
         feed.state = "live"
         return feed
 
@@ -66,7 +66,7 @@ def test_only_the_newest_frame_waits_and_a_fast_source_cannot_jump_the_line(rig)
     fast, slow = rig.feed("fast"), rig.feed("slow")
     rig.shoot(fast, slow, fast, fast)
     assert [(frame.source, frame.frame) for frame in rig.work(rig.join())] == [("fast", 2), ("slow", 0)]
-    assert (fast.n_frames, fast.n_dropped, slow.n_frames, slow.n_dropped) == (1, 2, 1, 0)
+    assert (fast.n_analysed, fast.n_dropped, slow.n_analysed, slow.n_dropped) == (1, 2, 1, 0)
 
 
 @pytest.mark.parametrize(("n_tracks", "n_dropped", "moves"), [(0, 0, True), (1, 0, False), (1, 20, True)])
@@ -94,7 +94,7 @@ def test_a_frame_that_a_worker_never_answers_is_counted_and_blocks_nothing(rig):
     rig.shoot(feed)
     rig.dispatcher.pulse()
     assert [frame.frame for frame in rig.work(worker)] == [1]
-    assert (feed.n_frames, feed.n_dropped) == (1, 1)
+    assert (feed.n_analysed, feed.n_dropped) == (1, 1)
 
 
 def test_frames_that_the_rate_cap_passes_over_are_neither_numbered_nor_dropped(rig):
@@ -104,3 +104,16 @@ def test_frames_that_the_rate_cap_passes_over_are_neither_numbered_nor_dropped(r
         feed.put(SourceFrame(PICTURE, index / 30, n_missed))
         numbers += [frame.frame for frame in rig.work(worker)]
     assert (numbers, feed.n_dropped) == ([0, 1, 4], 2)
+
+
+@pytest.mark.parametrize(
+    ("is_file", "fps", "first", "n_dropped"), [(True, None, 6, 15), (True, 10, 2, 5), (False, None, 0, 0)]
+)
+def test_a_file_counts_what_it_lost_before_its_first_frame_and_after_its_last(rig, is_file, fps, first, n_dropped):
+    feed = Feed("a", FrameSettings(fps=fps), rig.waiting, is_file=is_file)
+    feed.put(SourceFrame(PICTURE, 6 / 30, n_missed=6))
+    [frame] = rig.work(rig.join())
+    for index in (7, 8) if fps else ():
+        feed.put(SourceFrame(PICTURE, index / 30))
+    feed.miss(9 * is_file)
+    assert (frame.frame, feed.n_dropped) == (first, n_dropped)

@@ -11,6 +11,7 @@ from media_files import write_textures
 
 from fexpr_stream.errors import UserError
 from fexpr_stream.live.hub import recorder
+from fexpr_stream.settings.loading import load_settings
 
 
 def test_a_file_that_is_not_a_recording_is_left_alone(tmp_path):
@@ -35,6 +36,8 @@ def test_a_reader_that_never_reads_is_an_error_before_memory_runs_out(tmp_path, 
     reader = os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)
     stalled = recorder.Recorder(str(tmp_path / "pipe"))
     stalled.add({"padding": "x" * 2**22})
+    assert stalled.still_wanted()
+    stalled.add({"padding": "x" * 2**22})
     with pytest.raises(UserError, match="not keeping up"):
         stalled.still_wanted()
     os.close(reader)
@@ -53,3 +56,14 @@ def test_a_slow_reader_delays_no_subscriber_and_gets_every_record(tmp_path):
             service.wait(2)
         assert [json.loads(line) for line in pipe] == service.all() != []
         assert service.wait() == 0
+
+
+@pytest.mark.skipif(not Path("/dev/stdout").exists(), reason="needs /dev/stdout")
+def test_a_standard_stream_named_by_path_works_or_is_refused():
+    with Service("--demo", "--jsonl", "/dev/stdout") as service:
+        service.receive()
+        assert service.stop() == 0
+        assert json.loads(service.stdout().splitlines()[0])["source"] == "demo"
+    for path in ("/dev/stderr", "/dev/fd/63"):
+        with pytest.raises(UserError, match="- for standard output"):
+            load_settings({"jsonl": path})

@@ -1,11 +1,13 @@
 """Replacing the bundle under a running service."""
 
 import dataclasses
+import threading
 
-from live_service import Service
+from live_service import Service, wait_for
 
 from fexpr_core import Model
 from fexpr_core.bundle import pack
+from fexpr_stream.live.worker import model_watch
 
 
 def variant(**changes):
@@ -72,3 +74,16 @@ def test_a_bad_bundle_at_the_start_is_one_line(tmp_path):
         assert service.wait() != 0
         [line] = service.stderr().splitlines()
     assert "model.fexpr" in line
+
+
+def test_a_read_that_never_returns_is_named_and_ends_no_reloading(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(model_watch, "_SLOW_READ_S", 0)
+    path = tmp_path / "model.fexpr"
+    path.write_bytes(variant(name="first"))
+    watch = model_watch.ModelWatch(str(path), tmp_path)
+    with monkeypatch.context() as patch:
+        patch.setattr(Model, "load", lambda _: threading.Event().wait())
+        path.write_bytes(b"on a drive that has stopped answering")
+        wait_for(lambda: "does not finish" in caplog.text)
+    path.write_bytes(variant(name="second"))
+    wait_for(lambda: watch.model.id.startswith("second@"))

@@ -11,6 +11,7 @@ import psutil
 import pytest
 import zmq
 from live_service import Service, stand_ins
+from media_files import write_textures
 
 from fexpr_stream import FrameSender
 from fexpr_stream.runtime import messages
@@ -102,6 +103,18 @@ def test_a_sender_carries_on_through_a_restart_of_the_capture_node(service):
         before = analysed(service, sender, demo_frame(0), 0)
         service.child("capture").kill()
         assert analysed(service, sender, demo_frame(0), 1)["run"] != before["run"]
+
+
+def test_the_end_of_the_last_file_does_not_stop_the_service_under_a_sender(tmp_path, monkeypatch):
+    clip = write_textures(tmp_path / "clip.mp4", 10, fps=5)
+    with Service("--source", clip) as service, FrameSender("game", timeout_s=30) as sender:
+        monkeypatch.setattr(tempfile, "tempdir", str(service.folder))
+        sender.send(demo_frame(0))
+        service.receive("end/clip/")
+        service.receive("status")
+        sender.send(demo_frame(0))
+        assert service.receive()["frame"] == 1
+        assert service.stop() == 0
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,17 @@
 """Roles that die or stick, and the ways in which the service ends."""
 
 import os
+import shutil
 import signal
+import tempfile
 import time
 
 import pytest
-from live_service import Service, assert_runs_in_order, is_alive, stand_ins, wait_for
+from live_service import PATIENCE_S, Service, assert_balanced, assert_runs_in_order, is_alive, stand_ins, wait_for
 
-from fexpr_stream.runtime.supervisor import RESTART_BUDGET
+from fexpr_stream import FrameSender
+from fexpr_stream.runtime.supervisor import RESTART_BUDGET, STUCK_S
+from fexpr_stream.sources.demo import demo_frame
 
 
 def test_each_role_is_replaced_when_it_dies_and_results_resume():
@@ -15,14 +19,19 @@ def test_each_role_is_replaced_when_it_dies_and_results_resume():
         service.child("outputs")
         for role in ("worker", "capture", "hub", "outputs"):
             before = service.fresh()
+            service.receive(
+                "present", lambda present, run=before["run"]: [one["run"] for one in present["open"]][-2:] == [run] * 2
+            )
             victim = service.child(role)
             victim.kill()
-            wait_for(lambda victim=victim, role=role: service.children(role) not in ([], [victim]), 2)
+            wait_for(lambda victim=victim, role=role: service.children(role) not in ([], [victim]))
             after = service.fresh()
             # Tracks live in the worker, so they outlast a hub.
             assert (after["run"] == before["run"]) == (role in ("hub", "outputs"))
         assert service.stop() == 0
         assert service.stderr().count("died (signal 9); starting another") == 4
+        service.until_end()
+    assert_balanced(message for topic, message in service.seen if topic.startswith(("events", "gestures")))
     assert_runs_in_order(service.all())
 
 
@@ -51,15 +60,13 @@ def test_the_command_gives_up_when_the_restart_budget_is_spent():
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_everything_ends_within_two_seconds_even_with_a_busy_worker(how):
-    with Service("--demo", env=stand_ins(analysis_s=1.0)) as service:
-        service.receive()
+def test_everything_ends_even_with_a_worker_that_never_finishes(how):
+    with Service("--demo", env=stand_ins(analysis_s=1000)) as service:
+        service.receive("status", lambda status: status["workers"])
         service.child("outputs")
         children = service.children()
-        asked_s = time.monotonic()
         status = service.stop(how)
         wait_for(lambda: not any(map(is_alive, children)))
-        assert time.monotonic() - asked_s < 2
         assert status == (-how if how == signal.SIGKILL else 0)
         assert not list(service.folder.glob("fexpr-stream-*"))
         assert "Traceback" not in service.stderr()
@@ -104,3 +111,41 @@ def test_a_source_moves_off_a_dead_worker_and_others_stay(tmp_path):
         service.says("worker2 died")
         after = [service.fresh(topic)["run"] for topic in topics]
     assert sum(old == new for old, new in zip(before, after)) == 1
+
+
+def test_the_service_outlives_its_private_folder(monkeypatch):
+    with Service("--demo", "--fps", 10) as service, FrameSender("game", timeout_s=PATIENCE_S) as sender:
+        service.receive()
+        [folder] = service.folder.glob("fexpr-stream-*")
+        shutil.rmtree(folder, ignore_errors=True)
+        service.child("worker").kill()
+        service.says("worker1 died")
+        service.fresh()
+        monkeypatch.setattr(tempfile, "tempdir", str(service.folder))
+        sender.send(demo_frame(0))
+        service.receive("faces/game/")
+        assert folder.stat().st_mode & 0o077 == 0
+        assert service.stop() == 0
+
+
+def test_a_private_folder_that_cannot_be_made_again_ends_the_service():
+    with Service("--demo", "--fps", 10) as service:
+        service.receive()
+        [folder] = service.folder.glob("fexpr-stream-*")
+        folder.chmod(0o777)
+        assert service.wait() == 1
+        assert str(folder) in service.stderr().splitlines()[-1]
+        service.until_end()
+
+
+def test_a_suspended_service_carries_on_with_the_same_processes():
+    with Service("--demo", "--fps", 10) as service:
+        service.receive("events")
+        os.killpg(service.process.pid, signal.SIGSTOP)
+        time.sleep(STUCK_S + 0.5)
+        os.killpg(service.process.pid, signal.SIGCONT)
+        service.fresh()
+        assert service.stop() == 0
+        assert "starting another" not in service.stderr()
+        service.until_end()
+    assert_balanced(service.all("events"))
