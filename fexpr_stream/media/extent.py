@@ -4,7 +4,7 @@ import av
 from av.container import InputContainer
 
 # These containers state their duration; for others FFmpeg guesses it.
-_TIMED_FORMATS = ("mov,", "matroska,", "avi", "flv")
+_TIMED_FORMATS = ("mov,", "matroska,", "avi", "flv", "mxf", "rm", "ivf")
 _CUT_SHORT_S = 0.5
 # An index or tags may follow the last packet.
 _TRAILER_BYTES = 2**16
@@ -19,6 +19,8 @@ class Extent:
         self._n_promised = stream.frames
         self._n_packets = 0
         self._video_index = stream.index
+        self._n_pixels = stream.codec_context.width * stream.codec_context.height
+        self._is_gif = container.format.name == "gif"
         self._claimed_s = 0.0
         if container.format.name == "avi":  # FFmpeg shortens its duration in step with the missing bytes
             self._claimed_s = float(stream.frames * (stream.time_base or 0))
@@ -41,6 +43,8 @@ class Extent:
 
     def shortfall(self, spacing_s: float) -> tuple[int, str | None]:
         """At the end: an estimate of the frames that should have followed, and the reason to think so."""
+        if self._is_gif and self._last_packets:
+            return self._gif_shortfall(self._last_packets[self._video_index])
         if self._n_promised == self._n_packets:
             return 0, None
         ends_s = (float((_ticks(p) + (p.duration or 0)) * p.time_base) for p in self._last_packets.values())
@@ -53,6 +57,13 @@ class Extent:
         if not has_index and _TRAILER_SHARE < unread < 1 and unread * self._n_bytes > _TRAILER_BYTES:
             return round(self._n_packets * unread / (1 - unread)), f"the last {unread:.0%} of it could not be read"
         return 0, None
+
+    def _gif_shortfall(self, last: av.Packet) -> tuple[int, str | None]:
+        """FFmpeg takes everything after a damaged frame for part of that frame."""
+        mean_size = (self._n_bytes - last.size) / max(1, self._n_packets - 1)
+        if self._n_packets > 1 and last.size > max(_TRAILER_BYTES, 4 * mean_size, 2 * self._n_pixels):
+            return round(last.size / mean_size) - 1, f"the last {last.size / self._n_bytes:.0%} of it could not be read"
+        return 0, None if bytes(last).endswith(b";") else "it is cut short"
 
 
 def _ticks(packet: av.Packet) -> int:

@@ -9,6 +9,9 @@ _REORDER_DEPTH = 32
 # In these containers one packet follows another closely, so a longer stretch of bytes was skipped as unreadable.
 _PACKED_FORMATS = {"matroska,webm", "flv"}
 _SKIPPED_BYTES = 256
+# These place packets only roughly, in pages or with padding.
+_PAGED_FORMATS = {"asf", "ogg", "mxf"}
+_SKIPPED_PAGE_BYTES = 2**13
 # These have packets that are never shown.
 _UNEVEN_CODECS = {"vp8", "mpeg4"}
 
@@ -25,6 +28,9 @@ class Losses:
         self.n_damaged = 0
         """Frames that were shown, with parts of them guessed by the decoder."""
         self._packed = format_name in _PACKED_FORMATS
+        self._paged = format_name in _PAGED_FORMATS
+        self._n_payload_bytes = 0
+        self._n_other_bytes: int | None = None
         self._indexed = format_name.startswith("mov,")
         self._one_frame_a_packet = codec_name not in _UNEVEN_CODECS
         self._stamped_as_shown = format_name != "avi"
@@ -37,7 +43,7 @@ class Losses:
         self._started = self.damage_seen = False
         self._n_suspect = 0
         """For how many more frames a gap in time counts as a loss."""
-        self._recent_gaps: deque[int] = deque(maxlen=4)
+        self._recent_gaps: deque[int] = deque(maxlen=16 if self._paged else 4)
         self._n_unexplained = 0
         """In this spell of damage, the frames missing from the timeline less those known by their packets."""
 
@@ -49,6 +55,12 @@ class Losses:
             if self._next_byte is not None and position - self._next_byte > _SKIPPED_BYTES:
                 self.suspect()
             self._next_byte = position + packet.size
+        elif self._paged and (position := packet.pos) is not None:
+            n_other, n_before = position - self._n_payload_bytes, self._n_other_bytes
+            if n_before is not None and n_other - n_before > _SKIPPED_PAGE_BYTES:
+                self.suspect()
+            self._n_other_bytes = n_other if n_before is None else max(n_other, n_before)
+        self._n_payload_bytes += packet.size
 
     def suspect(self) -> None:
         """Note damage, which may have taken packets. An index still lists those that it took."""

@@ -3,8 +3,8 @@
 import io
 import re
 import time
+from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -71,11 +71,17 @@ def _open_ourselves(
         return None
 
     def fetch(address: str, _: int, asked: dict[str, str]) -> io.BytesIO:
-        with suppress(MediaError):  # a live playlist goes on after a missing segment; silence ends it
+        try:
             return io.BytesIO(_playlist_part(client, address, asked | options, network))
-        return io.BytesIO()
+        except MediaError as error:  # a live playlist goes on after a missing segment; silence ends it
+            failures.append(error)
+            return io.BytesIO()
 
-    return open_container(client.url, {"http_persistent": "0"}, network.timeout_s, "hls", fetch)
+    failures: deque[MediaError] = deque(maxlen=1)
+    try:
+        return open_container(client.url, {"http_persistent": "0"}, network.timeout_s, "hls", fetch)
+    except FormatError as error:
+        raise failures[0] if failures else error from None
 
 
 def _pictures(client: WebClient, blocks: Iterator[bytes], network: Network) -> Iterator[bytes]:

@@ -7,7 +7,7 @@ import heapq
 from collections import deque
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import cast
+from typing import NamedTuple, cast
 
 import av
 
@@ -20,6 +20,9 @@ _FORMATS = ("mov,", "matroska,", "mpegts")
 _THREADED_CODECS = ("h264", "hevc", "vp9", "prores")
 _MAX_THREADS = 8
 _MAX_PIXELS_IN_THREADS = 64_000_000
+_MAX_HELD = 32
+
+_PacketTest = Callable[[av.Packet], bool]
 
 
 class ShortcutError(Exception):
@@ -37,72 +40,73 @@ def frames_with_shortcuts(reader: VideoReader, fps: float | None, n_threads: int
         decoder.thread_type, decoder.thread_count = "FRAME", n_threads
     elif not is_disposable:
         return iter(reader)
+    decoder.options |= {"err_detect": "explode"}
     return _Shortcuts(reader, fps, is_disposable).frames()
 
 
+class _Due(NamedTuple):
+    """A frame whose packet has been read."""
+
+    pts: int
+    is_decoded: bool
+    is_reordered: bool
+    """Whether it comes after a later frame, and so may rest on that."""
+
+
 class _Shortcuts:
-    def __init__(
-        self, reader: VideoReader, fps: float | None, is_disposable: Callable[[av.Packet], bool] | None
-    ) -> None:
+    def __init__(self, reader: VideoReader, fps: float | None, is_disposable: _PacketTest | None) -> None:
         self._reader, self._fps, self._is_disposable = reader, fps, is_disposable
         self._tick_s = float(reader.stream.time_base or 0)
         self._fed: deque[int] = deque(maxlen=16)
-        self._reordered: set[int] = set()
-        """The stamps of frames that are decoded after a later one."""
-        self._undecoded: list[int] = []
+        self._due: list[_Due] = []
         self._first_pts: int | None = None
-        self._last_pts: int | None = None
         self._held: list[TimedFrame] = []
 
     def frames(self) -> Iterator[TimedFrame]:
         for packet in self._reader.packets:
-            if (pts := packet.pts) is None:
+            if packet.pts is None:
                 raise ShortcutError
-            if not packet.is_discard:
-                if pts < max(self._fed, default=pts):
-                    if self._is_unwanted(pts) and self._is_disposable and self._is_disposable(packet):
-                        heapq.heappush(self._undecoded, pts)
-                        continue
-                    self._reordered.add(pts)
-                self._fed.append(pts)
-            yield from self._decode(packet)
+            if packet.is_discard or self._await(packet, packet.pts):
+                yield from self._decode(packet)
         yield from self._decode(None)
-        if self._undecoded or self._held:
+        if self._due or self._held:
             raise ShortcutError
         self._reader.finish()
 
+    def _await(self, packet: av.Packet, pts: int) -> bool:
+        """Returns whether the packet must be decoded."""
+        is_reordered = pts < max(self._fed, default=pts)
+        is_spare = is_reordered and self._is_disposable and self._is_unwanted(pts) and self._is_disposable(packet)
+        heapq.heappush(self._due, _Due(pts, not is_spare, is_reordered))
+        if not is_spare:
+            self._fed.append(pts)
+        return not is_spare
+
     def _is_unwanted(self, pts: int) -> bool:
-        """Whether a frame that has been decoded comes earlier in the same slot."""
+        """Whether a frame that is decoded comes earlier in the same slot."""
         fps, first = self._fps, self._first_pts
-        if fps is None or first is None or not is_sparse(fps, self._reader.timeline.usual_spacing_s):
-            return False
         before = max((fed for fed in self._fed if fed < pts), default=None)
-        slots = {slot_of((ticks - first) * self._tick_s, fps) for ticks in (before, pts) if ticks is not None}
-        return before is not None and len(slots) == 1
+        if fps is None or first is None or before is None or not is_sparse(fps, self._reader.timeline.usual_spacing_s):
+            return False
+        return slot_of((before - first) * self._tick_s, fps) == slot_of((pts - first) * self._tick_s, fps)
 
     def _decode(self, packet: av.Packet | None) -> Iterator[TimedFrame]:
-        decoded = self._reader.decode(packet)
-        self._check()
-        for stored in decoded:
-            if (pts := stored.pts) is None or (self._last_pts is not None and pts <= self._last_pts):
+        reader, due = self._reader, self._due
+        for stored in reader.decode(packet):
+            while due and not due[0].is_decoded:
+                self._held.append(reader.undecoded_frame(heapq.heappop(due).pts))
+            if not due or (shown := heapq.heappop(due)).pts != stored.pts:
                 raise ShortcutError
-            self._first_pts, self._last_pts = pts if self._first_pts is None else self._first_pts, pts
-            while self._undecoded and self._undecoded[0] < pts:
-                self._held.append(self._reader.undecoded_frame(heapq.heappop(self._undecoded)))
-            self._held.append(self._reader.frame(stored))
-            self._check()
-            if pts in self._reordered:  # it may rest on a later frame, whose damage has yet to show
-                self._reordered.remove(pts)
-            else:
+            self._first_pts = shown.pts if self._first_pts is None else self._first_pts
+            self._held.append(reader.frame(stored))
+            if reader.losses.damage_seen or len(self._held) > _MAX_HELD:
+                raise ShortcutError
+            if not shown.is_reordered:  # until now, damage that those before it share might not have shown
                 held, self._held = self._held, []
                 yield from held
 
-    def _check(self) -> None:
-        if self._reader.losses.damage_seen or self._reader.losses.n_lost or len(self._held) > 32:
-            raise ShortcutError
 
-
-def _disposable_test(codec_name: str, header: bytes) -> Callable[[av.Packet], bool] | None:
+def _disposable_test(codec_name: str, header: bytes) -> _PacketTest | None:
     """For H.264 and HEVC as MP4 and Matroska store them: a test of whether no other packet depends on one."""
     if codec_name == "h264" and len(header) > 4 and header[0] == 1:
         return partial(_holds_only, _is_disposable_in_h264, 1 + (header[4] & 3))

@@ -138,3 +138,39 @@ def test_what_is_no_media_is_refused_with_its_cause(tmp_path, name, data, cause)
 def test_a_jpeg_whose_pixels_are_whole_is_read(tmp_path, data):
     (tmp_path / "p.jpg").write_bytes(data)
     assert [frame.width for frame in read(tmp_path / "p.jpg")[1]] == [160]
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("v.wmv", {"codec": "wmv2"}),
+        ("v.ogv", {"codec": "libvpx"}),
+        ("v.mxf", {"codec": "mpeg2video"}),
+        ("v.gif", {"codec": "gif", "pix_fmt": "rgb8"}),
+        ("v.ivf", {"codec": "libvpx-vp9"}),
+    ],
+)
+def test_loss_is_counted_in_rarer_containers(tmp_path, name, settings):
+    path = write_textures(tmp_path / name, N_FRAMES, **settings)
+    assert read(path)[0].warnings == []
+    data = path.read_bytes()
+    path.write_bytes(data[: len(data) * 3 // 10] + bytes(len(data) // 5) + data[len(data) // 2 :])
+    reader, frames = read(path)
+    assert len(frames) < 90
+    assert len(frames) + reader.n_lost == pytest.approx(N_FRAMES, abs=3)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ffconcat version 1.0\nfile real.ts\n",
+        "#EXTM3U\n#EXT-X-TARGETDURATION:250\n#EXTINF:250,\n{real}\n",
+        "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{real}\n#EXT-X-ENDLIST\n",
+    ],
+    ids=["ffconcat", "open playlist", "playlist"],
+)
+@pytest.mark.parametrize("name", ["holiday.mp4", "list.m3u8"])
+def test_a_list_of_other_files_is_refused(tmp_path, name, text):
+    (tmp_path / name).write_text(text.format(real=write_textures(tmp_path / "real.ts", 3)))
+    with pytest.raises(MediaError, match="a list of other files"):
+        open_file(tmp_path / name)

@@ -135,3 +135,11 @@ def test_kernels_against_numpy(seed):
     for transposed, flip_x, flip_y in np.ndindex(2, 2, 2):
         wanted = (grey.T if transposed else grey)[:: 1 - 2 * flip_y, :: 1 - 2 * flip_x]
         assert np.array_equal(Orientation(transposed, flip_x, flip_y).upright(grey), wanted)
+
+
+@pytest.mark.parametrize("degrees", [90, 180, 270])
+@pytest.mark.parametrize("tag", [(0, False), (90, False), (0, True), (270, True)])
+def test_a_turn_follows_the_files_own(tmp_path, tag, degrees):
+    path = write_video(tmp_path / "v.mp4", [PICTURE], prepare=lambda s: s.set_display_rotation(tag[0], hflip=tag[1]))
+    frame = first_frame(path)
+    assert_shows(frame.turned(degrees), np.ascontiguousarray(np.rot90(frame.bgr(), -degrees // 90)))

@@ -107,6 +107,29 @@ def test_sampling_holds_its_rate_through_rounded_times(rate, fps, n_taken):
     assert sum(sampler.takes(round(7.3 + index / rate, 3)) for index in range(10 * rate)) == n_taken
 
 
+@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("rate", [29.97, 30])
+def test_a_cap_at_the_sources_own_rate_passes_every_frame_through_jitter(rate, seed):
+    sampler, jitter = Sampler(30), np.random.default_rng(seed).normal(0, 0.004, 900)
+    assert all(sampler.takes(time) for time in np.arange(900) / rate + jitter)
+
+
+@pytest.mark.parametrize(("rate", "fps"), [(30, 25), (30, 15), (31, 30), (60, 30), (30, 1)])
+def test_a_lower_cap_holds_through_jitter(rate, fps):
+    sampler, jitter = Sampler(fps), np.random.default_rng(0).uniform(-0.004, 0.004, 30 * rate)
+    assert sum(map(sampler.takes, np.arange(30 * rate) / rate + jitter)) == pytest.approx(30 * fps, abs=2)
+
+
+@pytest.mark.parametrize("name", ["v.mp4", "v.mkv"])
+def test_a_last_frame_that_is_held_says_for_how_long(tmp_path, name):
+    with av.open(write_textures(tmp_path / "a.mkv", 5)) as source, av.open(tmp_path / name, "w") as output:
+        stream = output.add_stream_from_template(source.streams.video[0])
+        for index, packet in enumerate(packet for packet in source.demux() if packet.size):
+            packet.stream, packet.duration = stream, 9000 if index == 4 else 40
+            output.mux(packet)
+    assert read(tmp_path / name)[1][-1].duration == pytest.approx(9)
+
+
 def test_sampling_does_not_make_up_for_a_gap():
     sampler = Sampler(2)
     assert [time for time in (0, 0.1, 5, 5.1, 5.2, 5.5) if sampler.takes(time)] == [0, 5, 5.5]

@@ -2,6 +2,8 @@
 
 import json
 import subprocess
+import threading
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -9,6 +11,8 @@ import pytest
 from live_service import Service, assert_runs_in_order, stand_ins
 from media_files import overwrite, texture, unseekable_webm, video_packets, write_textures, write_video
 
+from fexpr_stream.settings.live import FrameSettings
+from fexpr_stream.sources import video
 from fexpr_stream.sources.demo import demo_frame
 
 
@@ -44,7 +48,6 @@ def test_every_frame_has_a_record_with_or_without_faces(played):
 def test_a_file_plays_at_the_times_that_a_player_shows(played):
     records = played.all("faces/uneven/")
     assert [record["time"] for record in records] == pytest.approx([0, 0.2, 0.4, 1, 1.5])
-    assert records[-1]["captured_at"] - records[0]["captured_at"] == pytest.approx(1.5, abs=0.4)
 
 
 def test_files_of_one_name_stay_apart_and_upright(played):
@@ -112,3 +115,36 @@ def test_records_on_standard_output_stop_quietly_when_the_reader_does():
             assert len(json.loads(lines.readline())["faces"]) == 2
         assert service.wait() == 0
         assert "Traceback" not in service.stderr()
+
+
+@pytest.mark.parametrize(("name", "settings"), [("v.mjpeg", {"codec": "mjpeg", "pix_fmt": "yuvj420p"}), ("v.h264", {})])
+def test_a_pipe_is_read_as_it_comes_and_ends_with_its_writer(tmp_path, name, settings):
+    data = write_video(tmp_path / name, [demo_frame(0, (320, 240))] * 10, **settings).read_bytes()
+    closing = threading.Event()
+
+    def write(pipe):
+        with pipe:
+            while not closing.wait(0.3):
+                pipe.write(data)
+                pipe.flush()
+
+    with Service("--source", "-", stdin=subprocess.PIPE) as service:
+        threading.Thread(target=write, args=(service.process.stdin,), daemon=True).start()
+        service.receive("faces/stdin/", lambda record: len(record["faces"]) == 2)
+        closing.set()
+        service.until_end()
+        assert service.wait() == 0
+
+
+def test_frames_are_held_until_their_time_and_those_cut_off_are_counted(tmp_path, monkeypatch):
+    clock = SimpleNamespace(now_s=0.0, perf_counter=lambda: clock.now_s)
+    clock.sleep = lambda length_s: setattr(clock, "now_s", clock.now_s + length_s)
+    monkeypatch.setattr(video, "time", clock)
+    path = write_textures(tmp_path / "v.mkv", 40, fps=10)
+    path.write_bytes(path.read_bytes()[: video_packets(path)[20][0]])
+    (go := threading.Event()).set()
+    frames = video.video_frames("v", path, FrameSettings(), go)
+    for index in range(20):
+        assert next(frames).time_s == pytest.approx(index / 10) == clock.now_s
+    with pytest.raises(StopIteration, match=r"^20$"):
+        next(frames)
