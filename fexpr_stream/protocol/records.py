@@ -156,8 +156,8 @@ def make_status(sources: dict[str, SourceStatus], *, model: str | None, workers:
     }
 
 
-def make_present(open: list[Event | Gesture], tracks: dict[str, list[int]]) -> Present:
-    return {"schema": SCHEMA, "type": "present", "open": open, "tracks": tracks}
+def make_present(open: Sequence[Event | Gesture], tracks: dict[str, list[int]]) -> Present:
+    return {"schema": SCHEMA, "type": "present", "open": list(open), "tracks": tracks}
 
 
 def make_end(source: str | None = None) -> End:
