@@ -4,8 +4,9 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .errors import BundleError, PictureError
+from .errors import BundleError, PictureError, TimeUnitWarning
 from .face import Box, Face, Pose, Signal
+from .hints import Hints
 
 if TYPE_CHECKING:
     from .analyzer import Analyzer
@@ -13,7 +14,18 @@ if TYPE_CHECKING:
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, when ONNX Runtime loads
 
-__all__ = ["Analyzer", "Box", "BundleError", "Face", "Model", "PictureError", "Pose", "Signal"]
+__all__ = [
+    "Analyzer",
+    "Box",
+    "BundleError",
+    "Face",
+    "Hints",
+    "Model",
+    "PictureError",
+    "Pose",
+    "Signal",
+    "TimeUnitWarning",
+]
 
 
 def __getattr__(name: str) -> Any:

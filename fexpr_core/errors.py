@@ -9,6 +9,10 @@ class PictureError(ValueError):
     """An array is not a picture that the analyzer can take."""
 
 
+class TimeUnitWarning(UserWarning):
+    """A video's frames are so far apart that their times are probably not in seconds."""
+
+
 def require(condition: object, fault: str) -> None:
     if not condition:
         raise BundleError(fault)

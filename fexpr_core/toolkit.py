@@ -29,7 +29,7 @@ from .nets.framing import CROP_PX, Framing, centre, fit_crop
 from .nets.network import Network
 from .nets.reading_net import MEASURES, ReadingNet, ReadingThresholds, identity_head
 from .nets.sighting import Sighting
-from .tracking.schedule import SEARCH_INTERVAL_S
+from .tracking.search import SEARCH_INTERVAL_S
 
 __all__ = [
     "CROP_PX",

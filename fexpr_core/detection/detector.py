@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import kernels
 from ..cascade.scanner import Scanner, default_min_face_px
-from ..imaging.patches import CLUSTER, SCORE, SIZE, Spots, as_spots
+from ..imaging.patches import CLUSTER, SCORE, SIZE, Pixels, Spots, as_spots
 from ..imaging.picture import Picture
 from ..limits import MAX_FACES
 from ..model import Model
@@ -28,12 +28,23 @@ class Detector:
         return self._min_face_px or default_min_face_px(picture.height, picture.width)
 
     def search(
-        self, picture: Picture, followed: list[Sighting] | None = None, smallest: float | None = None
+        self,
+        picture: Picture,
+        followed: list[Sighting] | None = None,
+        smallest: float | None = None,
+        changed: Pixels | None = None,
     ) -> list[Sighting]:
-        """Every face in the picture. In a video, `followed` are known to be there, and learn their cluster anew."""
+        """Every face in the picture, or in the parts of it that are set in `changed`, a coarse map.
+
+        In a video, `followed` are known to be there, and learn their cluster anew.
+        """
         known, smallest = followed or [], smallest or self.smallest(picture)
         candidates = self._scanner.candidates(picture.octaves, smallest)
         candidates = _apart(candidates[candidates[:, SCORE] >= self._min_strength], known)
+        if changed is not None:
+            touched = np.empty(len(candidates), bool)
+            kernels.spots.find_changed(candidates, changed, picture.width / changed.shape[1], touched)
+            candidates = candidates[touched]
         if self._face_net is None:
             found, lowest = [self._unrefined(*spot) for spot in candidates.tolist()], 0.0
         else:

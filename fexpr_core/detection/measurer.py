@@ -7,9 +7,11 @@ from typing import NamedTuple
 from ..imaging.patches import Pixels, Spot, as_spots
 from ..imaging.picture import Picture
 from ..model import Model
+from ..nets.face_net import logit_of
 from ..nets.reader import Reading
-from ..nets.sighting import Sighting
-from .detector import counts
+from ..nets.reading_net import COVERED
+from ..nets.sighting import Sighting, distinct
+from .detector import SIZE_TOLERANCE, counts
 
 # How far a crop is from where it should have been cut; see `_offset`. The reading net is trained up to 0.15.
 READS_WELL = 0.08
@@ -33,47 +35,72 @@ class Measurement:
     crop: Pixels
     """What was read."""
     spot: Spot
-    """Where that was cut."""
+    zoom: float
+    """Where that was cut, and how widely."""
     expected_by: int | None = None
     """The track whose proposal led here."""
+    given: Sighting | None = None
+    """The caller's box that led here."""
 
 
 class Measurer:
     def __init__(self, model: Model) -> None:
         self._face_net, self._reader, self._framing = model.face_net, model.reader, model.contents.framing
         self._thresholds = model.contents.reading.thresholds if model.contents.reading else None
+        self._covered_logit = logit_of(self._thresholds.covered_score) if self._thresholds else 0.0
 
-    def read(self, picture: Picture, faces: list[Sighting], mirror_ties: bool = True) -> list[Measurement]:
+    def read(
+        self, picture: Picture, faces: list[Sighting], mirror_ties: bool = True, as_placed_by_net: bool = False
+    ) -> list[Measurement]:
+        """Read each face's crop. With as_placed_by_net, the face is taken to be where the reading net sees it."""
         if not faces:
             return []
         spots = [self._framing.spot(face) for face in faces]
         crops = picture.cut(as_spots(spots), self._framing.zoom, self._reader.side)
-        return list(map(Measurement, faces, self._reader.read(crops, mirror_ties), crops, spots))
+        measured = []
+        for face, reading, crop, spot in zip(faces, self._reader.read(crops, mirror_ties), crops, spots):
+            if as_placed_by_net:
+                face = Sighting.seen_at(spot, reading.measures)
+            face.covered = bool(reading.measures) and reading.measures[COVERED] > self._covered_logit
+            measured.append(Measurement(face, reading, crop, spot, self._framing.zoom))
+        return measured
 
-    def follow(self, picture: Picture, proposals: list[Proposal], smallest_px: float) -> list[Measurement]:
-        """The expected faces that are there. Most take one pass of the reading net; the rest are refined first."""
+    def read_new(self, picture: Picture, faces: list[Sighting], done: list[Measurement]) -> list[Measurement]:
+        """A measurement of each face. Those that have one already are not read again."""
+        known = {each.face: each for each in done}
+        known |= {each.face: each for each in self.read(picture, [face for face in faces if face not in known])}
+        return [known[face] for face in faces]
+
+    def follow(
+        self, picture: Picture, proposals: list[Proposal], smallest_px: float
+    ) -> tuple[list[Measurement], list[Sighting]]:
+        """The expected faces that are there, and those that have just gone missing."""
         measured, unsure = self._in_one_pass(picture, proposals)
         measured += self._refined(picture, unsure)
-        return [each for each in measured if counts(each.face, 0, smallest_px, picture)]
+        lowest_px = smallest_px * SIZE_TOLERANCE**2
+        there = {each.face: each for each in measured if counts(each.face, 0, lowest_px, picture)}
+        found = {each.expected_by for each in there.values()}
+        missing = [each.face for each in proposals if not each.hidden and each.track not in found]
+        return [there[face] for face in distinct(list(there))], missing
 
     def _in_one_pass(self, picture: Picture, proposals: list[Proposal]) -> tuple[list[Measurement], list[Proposal]]:
         """The faces that the reading net can both place and read, and the other proposals."""
         if self._thresholds is None:
             return [], proposals
         visible, unsure = [each for each in proposals if not each.hidden], [each for each in proposals if each.hidden]
-        measured, off_centre = [], []
-        for proposal, each in zip(visible, self.read(picture, [each.face for each in visible], mirror_ties=False)):
-            each.face, each.expected_by = Sighting.seen_at(each.spot, each.reading.measures), proposal.track
-            offset = _offset(each.spot, self._framing.spot(each.face))
-            if each.face.score < self._thresholds.follow_score or offset > PLACES_WELL:
-                unsure.append(proposal)
-                continue
-            measured.append(each)
-            if offset > READS_WELL:
-                off_centre.append(each)
-        for each, again in zip(off_centre, self.read(picture, [each.face for each in off_centre], mirror_ties=False)):
-            each.reading, each.crop, each.spot = again.reading, again.crop, again.spot
-            each.face = Sighting.seen_at(again.spot, again.reading.measures)
+        measured: list[Measurement] = []
+        for tolerance in READS_WELL, PLACES_WELL:
+            faces, off_centre = [each.face for each in visible], []
+            for proposal, each in zip(visible, self.read(picture, faces, mirror_ties=False, as_placed_by_net=True)):
+                offset = _offset(each.spot, self._framing.spot(each.face))
+                if each.face.score < self._thresholds.follow_score or offset > PLACES_WELL:
+                    unsure.append(proposal)
+                elif offset > tolerance:
+                    off_centre.append(proposal._replace(face=each.face))
+                else:
+                    each.expected_by = proposal.track
+                    measured.append(each)
+            visible = off_centre
         return measured, unsure
 
     def _refined(self, picture: Picture, proposals: list[Proposal]) -> list[Measurement]:

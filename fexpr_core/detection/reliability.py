@@ -5,7 +5,7 @@ from ..bundle import Contents
 from ..face import Box, Pose
 from ..imaging.picture import Picture
 from ..nets.face_net import logit_of
-from ..nets.reading_net import COVERED, FACE, SIDEWAYS
+from ..nets.reading_net import FACE, SIDEWAYS
 from .measurer import Measurement
 
 MIN_HEIGHT_PX = 32
@@ -21,7 +21,6 @@ class Reliability:
     def __init__(self, contents: Contents) -> None:
         self._keep_score = contents.face_net.keep_score if contents.face_net else 0.5
         thresholds = contents.reading and contents.reading.thresholds
-        self._covered_logit = logit_of(thresholds.covered_score) if thresholds else 0.0
         self._sideways_logit = logit_of(thresholds.sideways_score) if thresholds else 0.0
 
     def fault(self, measured: Measurement, picture: Picture, box: Box, pose: Pose | None) -> str | None:
@@ -29,17 +28,17 @@ class Reliability:
         face, measures = measured.face, measured.reading.measures
         if face.score < self._keep_score:
             return "doubtful"
+        if measures and measures[SIDEWAYS] > self._sideways_logit:
+            return "turned"
         if face.height < MIN_HEIGHT_PX:
             return "small"
         if box.width * box.height < MIN_SHARE_IN_PICTURE * face.width * face.height or not kernels.faces.all_within(
             face.landmarks or (), MIN_LANDMARK_MARGIN * face.height, picture.width, picture.height
         ):
             return "cut_off"
-        if measures and measures[SIDEWAYS] > self._sideways_logit:
-            return "turned"
         if pose and (abs(pose.yaw) > MAX_YAW or abs(pose.pitch) > MAX_PITCH or abs(pose.roll) > MAX_ROLL):
             return "turned"
-        if measures and measures[COVERED] > self._covered_logit:
+        if face.covered:
             return "covered"
         if kernels.patches.sharpness(measured.crop) < MIN_SHARPNESS:
             return "blurred"

@@ -7,7 +7,6 @@ from ..face import NO_READING, Face, Pose
 from ..imaging.picture import Picture
 from ..model import Model
 from ..nets.reading_net import PITCH, YAW
-from ..nets.sighting import Sighting
 from .measurer import Measurement
 from .pose import pose as pose_from_landmarks
 from .reliability import Reliability
@@ -18,7 +17,7 @@ class FaceBuilder:
         self._labels, self._signals = model.labels, tuple(signal.name for signal in model.signals)
         self._reliability = Reliability(model.contents)
 
-    def build(self, measured: Measurement, picture: Picture, given: Sighting | None = None) -> Face:
+    def build(self, measured: Measurement, picture: Picture) -> Face:
         """The face as a still picture's. If the caller gave a box, that is reported in place of the measured one."""
         face, (probabilities, signals, measures) = measured.face, measured.reading
         if measures and face.landmarks:
@@ -30,7 +29,7 @@ class FaceBuilder:
         expression = self._labels[probabilities.index(max(probabilities))]
         return Face(
             track=None,
-            box=given.clipped(picture.width, picture.height) if given else box,
+            box=measured.given.clipped(picture.width, picture.height) if measured.given else box,
             score=round(face.score, 6),
             landmarks=face.landmarks and tuple([kernels.faces.round_each(point, 10) for point in face.landmarks]),
             expression=expression,

@@ -8,8 +8,9 @@ import numpy as np
 
 from ..errors import PictureError
 from ..face import Box
-from ..limits import MAX_FACES, MAX_PIXELS, MAX_SIDE_PX
+from ..limits import MAX_FACES, MAX_SIDE_PX
 from .patches import Pixels
+from .size import check_size
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -28,6 +29,8 @@ def as_pixels(picture: AnyPicture) -> Pixels:
         raise PictureError(
             f"a picture's shape must be (height, width) or (height, width, 1, 3 or 4), not {picture.shape}"
         )
+    if not picture.size:
+        raise PictureError(f"the picture is empty: {picture.shape[1]}x{picture.shape[0]}")
     check_size(picture.shape[1], picture.shape[0])
     return picture
 
@@ -53,14 +56,6 @@ def _from_pillow(picture: "Image") -> Pixels:
     if not (pillow and isinstance(picture, pillow.Image)):
         hint = " (cv2.imread gives None for a file that it cannot read)" if picture is None else ""
         raise PictureError(f"a picture must be a NumPy array or a Pillow image, not {type(picture).__name__}{hint}")
-    check_size(*picture.size)
-    return np.asarray(picture.convert("L"))
+    from .stills import pixels_of  # which loads the picture formats
 
-
-def check_size(width: int, height: int) -> None:
-    if not width * height:
-        raise PictureError(f"the picture is empty: {width}x{height}")
-    if height * width > MAX_PIXELS or max(height, width) > MAX_SIDE_PX:
-        raise PictureError(
-            f"the picture is {width}x{height}; the limits are {MAX_SIDE_PX} a side and {MAX_PIXELS // 10**6} megapixels"
-        )
+    return as_pixels(pixels_of(picture))

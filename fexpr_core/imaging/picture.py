@@ -18,39 +18,34 @@ _CONVERSIONS = {
 
 
 class Picture:
-    """A caller's pixels, made grey and halved only where that is needed. Its memory serves each picture in turn."""
+    """A caller's pixels, made grey and halved only where that is needed. They must not change while it is in use.
 
-    def __init__(self, pixels: Pixels | None = None) -> None:
-        self.height = self.width = 0
-        self._memory: list[Pixels] = []
-        if pixels is not None:
-            self.load(pixels)
+    `memory` is a list that keeps the octaves' arrays for the next picture, which then overwrites this one.
+    """
 
-    def load(self, source: AnyPicture, rgb: bool = False) -> "Picture":
-        """Nothing is copied yet, so the pixels must stay as they are while the picture is in use."""
-        pixels = as_pixels(source)
-        if (self.height, self.width) != pixels.shape[:2]:
-            self.height, self.width = height, width = pixels.shape[:2]
+    def __init__(self, source: AnyPicture, rgb: bool = False, memory: list[Pixels] | None = None) -> None:
+        pixels, memory = as_pixels(source), [] if memory is None else memory
+        self.height, self.width = height, width = pixels.shape[:2]
+        if not memory or memory[0].shape != (height, width):
             n_octaves = max((min(height, width) // SMALLEST_OCTAVE_PX).bit_length(), 1)
-            self._memory = [np.empty((height >> i, width >> i), np.uint8) for i in range(n_octaves)]
-        self._octaves, self._is_whole = self._memory.copy(), False
+            memory[:] = [np.empty((height >> i, width >> i), np.uint8) for i in range(n_octaves)]
+        self._octaves, self.is_whole = memory.copy(), False
         self._conversion = _CONVERSIONS.get((pixels.shape[2], rgb)) if pixels.ndim == 3 else None
         self._pixels = pixels if self._conversion else pixels.reshape(self.height, self.width)
         if not self._conversion and self._pixels.strides[1] == 1 and self._pixels.strides[0] >= self.width:
             self._octaves[0] = self._pixels  # the caller's own memory will do
-        return self
 
     @property
     def octaves(self) -> list[Pixels]:
         """Each has contiguous rows."""
-        if not self._is_whole:
+        if not self.is_whole:
             self._convert(0, 0, self.width, self.height, len(self._octaves))
-            self._is_whole = True
+            self.is_whole = True
         return self._octaves
 
     def cut(self, spots: Spots, zoom: float, side: int) -> Pixels:
         """The same patches as `cut(self.octaves, ...)`, for the cost of only the pixels under them."""
-        if not self._is_whole:
+        if not self.is_whole:
             for region in kernels.patches.regions(spots, zoom, side, self.width, self.height, len(self._octaves)):
                 self._convert(*region)
         return cut(self._octaves, spots, zoom, side)
@@ -66,4 +61,4 @@ class Picture:
 
 
 def to_octaves(pixels: AnyPicture) -> list[Pixels]:
-    return Picture().load(pixels).octaves
+    return Picture(pixels).octaves

@@ -18,13 +18,12 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
 from ..errors import PictureError
-from ..limits import MAX_PIXELS, MAX_SIDE_PX
+from .size import SIZE_LIMIT, check_size
 
 SUFFIXES = frozenset(
     """.avif .bmp .heic .heif .hif .jfif .jp2 .jpe .jpeg .jpg .pbm .pgm .png .pnm .ppm .tga .tif .tiff
     .webp""".split()  # noqa: SIM905
 )
-SIZE_LIMIT = f"the limit is {MAX_SIDE_PX} pixels a side and {MAX_PIXELS // 10**6} megapixels"
 
 # Not all that Pillow knows: for PostScript it would start another program.
 _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "GIF", "HEIF", "WEBP", "TIFF", "AVIF", "JPEG2000")
@@ -99,9 +98,11 @@ def read_animation(path: Path) -> Iterator[tuple[float, NDArray[np.uint8]]]:
             yield (duration_ms if duration_ms > _SHORTEST_FRAME_MS else _DEFAULT_FRAME_MS) / 1000, bgr
 
 
-def check_size(width: int, height: int) -> None:
-    if max(width, height) > MAX_SIDE_PX or width * height > MAX_PIXELS:
-        raise PictureError(f"the picture is {width}x{height}; {SIZE_LIMIT}")
+def pixels_of(image: Image.Image) -> NDArray[np.uint8]:
+    """A caller's own image, upright and grey."""
+    check_size(*image.size)
+    with _decoding():
+        return _pixels(image, colour=False)
 
 
 @contextmanager

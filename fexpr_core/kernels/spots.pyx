@@ -91,3 +91,14 @@ def find_apart(const float[:, ::1] spots, float[:, ::1] faces, uint8_t[::1] out)
             distance = max(fabsf(spots[i, X] - faces[face, X]), fabsf(spots[i, Y] - faces[face, Y]))
             if distance < 0.3 * faces[face, SIZE] and spots[i, SIZE] < 1.6 * faces[face, SIZE]:
                 out[i], faces[face, CLUSTER] = False, spots[i, CLUSTER]
+
+
+def find_changed(const float[:, ::1] spots, const uint8_t[:, ::1] changed, float cell_px, uint8_t[::1] out):
+    """Mark in out the spots whose squares touch a cell that is set."""
+    cdef Py_ssize_t i, row, column, last_row = changed.shape[0] - 1, last_column = changed.shape[1] - 1
+    cdef float x, y, reach
+    for i in range(spots.shape[0]):
+        x, y, reach, out[i] = spots[i, X] / cell_px, spots[i, Y] / cell_px, spots[i, SIZE] / cell_px / 2, False
+        for row in range(max(<Py_ssize_t>(y - reach), 0), min(<Py_ssize_t>(y + reach), last_row) + 1):
+            for column in range(max(<Py_ssize_t>(x - reach), 0), min(<Py_ssize_t>(x + reach), last_column) + 1):
+                out[i] |= changed[row, column] != 0

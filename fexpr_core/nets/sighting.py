@@ -12,7 +12,7 @@ WIDTH_PER_HEIGHT = 0.77  # of the training boxes, for a bundle that cannot measu
 MAX_ROLL = 1.0  # of a spot, so that a track cannot turn itself upside down
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Sighting:
     x: float
     y: float
@@ -26,6 +26,8 @@ class Sighting:
     """Radians, clockwise. The eyes' line and the eyes-to-mouth line both count, so it holds in profile too."""
     doubtful: bool = False
     """It would not have counted if no track had expected it."""
+    covered: bool = False
+    """The reading net says that its mouth or eyes are hidden."""
 
     @classmethod
     def of_box(cls, box: Box) -> "Sighting":

@@ -5,7 +5,7 @@ from math import exp
 LEAD = 0.15  # how far another expression must be ahead to take over, so that a near tie does not flicker
 
 
-class Steadier:
+class SteadyExpression:
     __slots__ = ("_label", "_mean", "_time_s")
 
     def __init__(self) -> None:

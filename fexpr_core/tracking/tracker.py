@@ -1,153 +1,136 @@
-"""Says which face in this frame is which face of the frames before, by place and by look."""
+"""Says which face in this frame is which face of the frames before.
 
-from dataclasses import dataclass, field
+A followed face keeps its track unless it has changed more than a face can. The others are matched by place and look.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
 from math import exp, hypot
 
-import cv2
-import numpy as np
-from numpy.typing import NDArray
-
-from .. import kernels
-from ..detection.measurer import Proposal
-from ..imaging.patches import as_spots
+from ..detection.measurer import Measurement, Proposal
 from ..imaging.picture import Picture
 from ..limits import TRACK_PATIENCE_S
-from ..nets.sighting import Sighting
-from .smoothing import Steadier
+from .appearance import ALLOWED_CHANGE, Appearance, Detail, Thumbnails, detail_of, thumbnails
+from .track import Track
 
-# A look is a thumbnail of the head, too coarse to tell who it is. Two are compared by their correlation.
-LOOK_PX = 8
-LOOK_ZOOM = 1.5
-SAME_LOOK = 0.72  # after no time at all; less will do after a gap
-SAME_LOOK_AFTER_GAP = 0.6
-SAME_LOOK_IF_COVERED = 0.25  # while another head is in the way
-SURELY_SAME_LOOK = 0.88  # enough across a cut, or however far the face has jumped
+# The correlation of two thumbnails.
+ALIKE = 0.72  # after no time at all; less will do after a gap
+ALIKE_AFTER_GAP = 0.6
+ALIKE_IF_CROSSING = 0.25  # while another head is in the way
+SURELY_ALIKE = 0.88  # enough however far the face has jumped
 
 REACH = 0.7  # how far a face may be from where it was expected, in face heights
 REACH_PER_S = 2.0
-SETTLED = 0.05  # a face that has moved less than this is looked for at the very same spot, so its box does not wander
-COAST_S = 0.5
-MOST_TRUST_S = 2.0
-
-Looks = NDArray[np.float32]
 
 
 @dataclass(slots=True, eq=False)
-class Track:
-    number: int
-    face: Sighting
-    seen_s: float
-    looks: Looks
-    """(2, n): the last look, and the mean of the last second's."""
-    anchor: Sighting
-    usual_height: float
-    """The mean of the last half second's. A box shrinks as its face goes behind something, and the face does not."""
-    speed_x: float = 0.0
-    speed_y: float = 0.0
-    visible: bool = True
-    trust_s: float = 0.0
-    """How much longer it may live on doubtful sightings. Sure ones earn this, so a passing mistake does not linger."""
-    steadier: Steadier = field(default_factory=Steadier)
+class _Arrival:
+    """A face in this frame, on its way to a track."""
 
-    def expected(self, time_s: float) -> Proposal:
-        face, elapsed_s = self.anchor, min(time_s - self.seen_s, COAST_S)
-        across, down = self.speed_x * elapsed_s, self.speed_y * elapsed_s
-        if abs(across) + abs(down) >= SETTLED * face.height:
-            face = face.moved(across, down)
-        face.cluster = self.face.cluster
-        return Proposal(self.number, face, not self.visible, self.trust_s > 0)
-
-    def place(self, time_s: float) -> tuple[float, ...]:
-        """Where the whole face should be, and its height."""
-        x, y, size = self.expected(time_s).face.spot()[:3]
-        return x, y, size if self.visible else max(size, self.usual_height)
-
-    def move_to(self, face: Sighting, look: Looks, time_s: float) -> None:
-        elapsed_s = time_s - self.seen_s
-        if elapsed_s > 0:
-            share = 1 - exp(-elapsed_s / 0.15)
-            jumped = abs(face.x - self.face.x) + abs(face.y - self.face.y) > face.height * (0.3 + 8 * elapsed_s)
-            self.speed_x = 0 if jumped else self.speed_x + share * ((face.x - self.face.x) / elapsed_s - self.speed_x)
-            self.speed_y = 0 if jumped else self.speed_y + share * ((face.y - self.face.y) / elapsed_s - self.speed_y)
-            self.usual_height += (1 - exp(-elapsed_s / COAST_S)) * (face.height - self.usual_height)
-            cv2.accumulateWeighted(look[None], self.looks[1:], 1 - exp(-elapsed_s))
-        self.looks[0] = look
-        step_s = min(elapsed_s, COAST_S)
-        self.trust_s = max(self.trust_s - step_s, 0) if face.doubtful else min(self.trust_s + 2 * step_s, MOST_TRUST_S)
-        if face.cluster is None:
-            face.cluster = self.face.cluster
-        x, y, size, roll = self.anchor.spot()[:4]
-        moved = max(abs(face.x - x), abs(face.y - y), abs(face.height - size) / 2, abs(face.roll - roll) * size / 2)
-        self.anchor = face if moved > SETTLED * size else self.anchor
-        self.face, self.seen_s, self.visible = face, time_s, True
-
-
-def look_at(picture: Picture, faces: list[Sighting]) -> Looks:
-    """(n_faces, n), of length one."""
-    # Cut larger and then averaged, so that a box which is a little off hardly changes the look.
-    patches = picture.cut(as_spots([(face.x, face.y, face.height, 0, 0, 0) for face in faces]), LOOK_ZOOM, 3 * LOOK_PX)
-    patches = cv2.resize(
-        patches.reshape(-1, 3 * LOOK_PX), (LOOK_PX, len(faces) * LOOK_PX), interpolation=cv2.INTER_AREA
-    )
-    looks = np.empty((len(faces), LOOK_PX**2), np.float32)
-    kernels.patches.to_unit_vectors(patches.reshape(looks.shape), looks)
-    return looks
+    measured: Measurement
+    detail: Detail
+    track: Track | None = None
+    change: float = 0.0
 
 
 class Tracker:
     def __init__(self) -> None:
-        self.tracks: list[Track] = []
+        self.tracks: dict[int, Track] = {}
         self._n_started = 0
 
-    def expire(self, time_s: float) -> list[Track]:
-        """End the tracks that have been hidden too long, or all of them if time has gone back. Return the rest."""
-        self.tracks = [
-            track
-            for track in self.tracks
+    def expected(self, time_s: float) -> list[Proposal]:
+        """End the tracks that have been hidden too long, or all of them if time has gone back. Propose the rest."""
+        self.tracks = {
+            number: track
+            for number, track in self.tracks.items()
             if time_s >= track.seen_s and (track.visible or time_s - track.seen_s <= TRACK_PATIENCE_S)
+        }
+        proposals = [track.expected(time_s) for track in self.tracks.values()]
+        visible = [each for each in proposals if not each.hidden]
+        # Where another face is in front, that is all that would be found.
+        return visible + [
+            each for each in proposals if each.hidden and all(each.face.shares(other.face) <= 0.5 for other in visible)
         ]
-        return self.tracks
 
-    def update(self, picture: Picture, faces: list[Sighting], time_s: float, after_cut: bool) -> list[Track]:
-        """The track of each face."""
-        places = [track.place(time_s) for track in self.tracks]
-        for track in self.tracks:
+    def update(self, picture: Picture, measured: list[Measurement], time_s: float) -> list[tuple[Measurement, Track]]:
+        """Each face with its track. A doubtful face that no track takes is left out."""
+        arrivals, free = [_Arrival(each, detail_of(each.crop)) for each in measured], self.tracks.copy()
+        for arrival in arrivals:
+            if (track := free.get(arrival.measured.expected_by)) and track.visible:
+                arrival.change = track.appearance.change(arrival.detail)
+                if arrival.change <= ALLOWED_CHANGE:
+                    arrival.track = free.pop(track.number)
+
+        # Thumbnails need more of the picture than a followed face does, so they wait until all of it is grey.
+        if arrivals and (picture.is_whole or not all(arrival.track for arrival in arrivals)):
+            heads = thumbnails(picture, [each.face for each in measured])
+            self._match(picture, arrivals, heads, free, time_s)
+            for arrival, head in zip(arrivals, heads):
+                if arrival.track:
+                    arrival.track.appearance.keep_thumbnail(head, time_s)
+                elif not arrival.measured.face.doubtful:
+                    arrival.track = self._start(arrival, head, time_s)
+
+        for track in free.values():
             track.visible = False
-        if not faces:
-            return []
-        looks = look_at(picture, faces)
-        owners: dict[int, Track] = {}
-        for _, i, track in sorted(self._pairs(faces, looks, places, time_s, after_cut), key=lambda pair: pair[0]):
-            if i not in owners and not track.visible:
-                owners[i] = track
-                track.move_to(faces[i], looks[i], time_s)
-        for i, face in enumerate(faces):
-            if i not in owners:
-                self._n_started += 1
-                owners[i] = Track(self._n_started, face, time_s, looks[[i, i]], face, face.height)
-                self.tracks.append(owners[i])
-        return [owners[i] for i in range(len(faces))]
+        for arrival in arrivals:
+            if (track := arrival.track) and track.face is not arrival.measured.face:
+                track.appearance.keep_detail(arrival.measured, arrival.detail, arrival.change, time_s)
+                track.move_to(arrival.measured.face, time_s)
+                track.visible = True
+        return [(arrival.measured, arrival.track) for arrival in arrivals if arrival.track]
+
+    def _start(self, arrival: _Arrival, head: Thumbnails, time_s: float) -> Track:
+        self._n_started += 1
+        appearance = Appearance(arrival.measured, arrival.detail, head, time_s)
+        track = self.tracks[self._n_started] = Track(self._n_started, arrival.measured.face, time_s, appearance)
+        return track
+
+    def _match(
+        self, picture: Picture, arrivals: list[_Arrival], heads: Thumbnails, free: dict[int, Track], time_s: float
+    ) -> None:
+        """Give free tracks to the faces that have none, the likeliest pairs first."""
+        if all(arrival.track for arrival in arrivals):
+            return
+        pairs = sorted(self._pairs(arrivals, heads, free, time_s), key=lambda pair: pair[0])
+        for _, arrival, track, alike, crossing in pairs:
+            if arrival.track or track.number not in free:
+                continue
+            face, appearance = arrival.measured.face, track.appearance
+            change = appearance.least_change(picture, face, arrival.detail)
+            unclear = face.doubtful or face.covered or track.face.doubtful or track.face.covered
+            if (
+                change <= ALLOWED_CHANGE
+                or (alike and (crossing or unclear or change <= appearance.allowed_change(face, time_s)))
+                or (arrival.measured.expected_by == track.number and (face.doubtful or face.covered))
+            ):
+                arrival.track, arrival.change = free.pop(track.number), change
 
     def _pairs(
-        self, faces: list[Sighting], looks: Looks, places: list[tuple[float, ...]], time_s: float, after_cut: bool
-    ) -> list[tuple[float, int, Track]]:
-        """The cost, the face's index and the track, for each face that could be a track's."""
-        pairs = []
-        for track, place in zip(self.tracks, places):
-            (x, y, size), elapsed_s = place, time_s - track.seen_s
-            recency = exp(-elapsed_s / 0.15)
-            if after_cut:  # between frames that are far apart, mere movement looks like a cut
-                needed = SAME_LOOK_AFTER_GAP + (SAME_LOOK - SAME_LOOK_AFTER_GAP) * exp(-elapsed_s / COAST_S)
-                needed += (SURELY_SAME_LOOK - needed) * recency
-            elif any(other is not place and abs(other[0] - x) < size > abs(other[1] - y) for other in places):
-                needed = SAME_LOOK_IF_COVERED
-            else:
-                needed = SAME_LOOK_AFTER_GAP + (SAME_LOOK - SAME_LOOK_AFTER_GAP) * recency
-            for i, likeness in enumerate(map(max, looks.dot(track.looks.T).tolist())):
-                if likeness < needed:
+        self, arrivals: list[_Arrival], heads: Thumbnails, free: dict[int, Track], time_s: float
+    ) -> Iterator[tuple[float, _Arrival, Track, bool, bool]]:
+        """Each face and track that could belong together: a cost, the two, whether they look alike, and whether
+        another head is in the way."""
+        places = {number: track.place(time_s) for number, track in self.tracks.items()}
+        for number, track in free.items():
+            (x, y, size), gap_s = places[number], time_s - track.seen_s
+            # A track that was hidden while this one was seen in its place has been replaced, and is in nobody's way.
+            crossing = any(
+                abs(other_x - x) < size > abs(other_y - y) and _overlap_in_time(track, self.tracks[other])
+                for other, (other_x, other_y, _) in places.items()
+                if other != number
+            )
+            needed = ALIKE_IF_CROSSING if crossing else ALIKE_AFTER_GAP + (ALIKE - ALIKE_AFTER_GAP) * exp(-gap_s / 0.15)
+            for arrival, likeness in zip(arrivals, track.appearance.likenesses(heads)):
+                if arrival.track:
                     continue
-                distance = hypot(faces[i].x - x, faces[i].y - y) / size
-                near = distance <= REACH + REACH_PER_S * min(elapsed_s, 1) and 0.6 < faces[i].height / size < 1.6
-                if near or likeness >= SURELY_SAME_LOOK:
-                    pairs.append((0.2 * min(distance, 1) + 0.001 * distance + 0.1 * elapsed_s - likeness, i, track))
-        return pairs
+                face = arrival.measured.face
+                distance = hypot(face.x - x, face.y - y) / size
+                near = distance <= REACH + REACH_PER_S * min(gap_s, 1) and 0.6 < face.height / size < 1.6
+                if near or likeness >= SURELY_ALIKE:
+                    cost = 0.2 * min(distance, 1) + 0.001 * distance + 0.1 * gap_s - likeness
+                    yield cost, arrival, track, likeness >= needed, crossing
+
+
+def _overlap_in_time(a: Track, b: Track) -> bool:
+    return a.started_s <= b.seen_s and b.started_s <= a.seen_s

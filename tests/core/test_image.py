@@ -2,15 +2,18 @@
 
 import dataclasses
 import json
+import multiprocessing
 import os
+import pickle
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import cv2
 import msgpack
 import numpy as np
 import pytest
+from PIL import ExifTags, Image
 from staging import centre, staged
 
 from fexpr_core import Analyzer, Model, PictureError
@@ -85,7 +88,7 @@ def test_any_layout_gives_the_same_faces(analyzer, form):
         (GREY[0], r"not \(640,\)"),
         (PAIR[:0], "empty"),
         (np.broadcast_to(np.uint8(0), (12_000, 12_000)), "128 megapixels"),
-        (np.zeros((2, 20_000), np.uint8), "16384 a side"),
+        (np.zeros((2, 20_000), np.uint8), "16384 pixels a side"),
     ],
 )
 def test_a_refusal_names_its_cause(analyzer, pixels, cause):
@@ -138,7 +141,7 @@ def test_any_size_runs_and_boxes_stay_inside(model):
 def test_a_face_that_the_edge_cuts_is_found_clipped_and_unreliable(analyzer, x, y):
     (face,) = analyzer.image(staged((0, x, y, 140)))
     left, top, width, height = face.box
-    assert 0 in (left, top, 640 - left - width, 480 - top - height) and not face.reliable
+    assert 0 in (left, top, 640 - left - width, 480 - top - height) and face.unreliable_reason == "cut_off"
 
 
 @pytest.mark.parametrize("ground", [0, 128, 255])
@@ -161,7 +164,7 @@ def test_the_smallest_face_is_the_same_at_any_resolution(analyzer):
     assert len(analyzer.image(crowd)) == 50
     assert Analyzer(min_face_px=100).image(crowd) == []
     small = staged((0, 300, 200, 26))
-    assert analyzer.image(small) == [] and not Analyzer(min_face_px=24).image(small)[0].reliable
+    assert analyzer.image(small) == [] and Analyzer(min_face_px=24).image(small)[0].unreliable_reason == "small"
 
 
 @pytest.mark.parametrize("roll", [-20, 20])
@@ -188,6 +191,37 @@ def test_classify_takes_a_crop_of_any_size(analyzer):
     for side in (32, 48, 300):
         odds = analyzer.classify(staged((0, side / 2, side * 0.45, side * 1.1), size=(side, side)))
         assert max(odds, key=odds.get) == "happy"
+
+
+def test_rgb_arrays_and_pillow_images_give_the_same_faces(analyzer, tmp_path):
+    expected, rgb = analyzer.image(PAIR), cv2.cvtColor(PAIR, cv2.COLOR_BGR2RGB)
+    assert Analyzer(rgb=True).image(rgb) == expected != analyzer.image(rgb)
+    assert Analyzer(rgb=True).image(cv2.cvtColor(PAIR, cv2.COLOR_BGR2RGBA)) == expected
+    image, tags = Image.fromarray(rgb), Image.Exif()
+    tags[ExifTags.Base.Orientation] = 6
+    image.rotate(90, expand=True).save(tmp_path / "phone.png", exif=tags)
+    deep = Image.fromarray(GREY.astype(np.uint16) * 257)
+    for form in image, image.convert("RGBA"), image.convert("CMYK"), deep, Image.open(tmp_path / "phone.png"):
+        boxes = sorted(face.box for face in analyzer.image(form))
+        np.testing.assert_allclose(boxes, sorted(face.box for face in expected), atol=2)
+
+
+def test_an_analyzer_goes_to_another_process_with_its_settings_and_no_tracks():
+    analyzer = Analyzer(min_face_px=130, rgb=True)
+    assert len(analyzer.frame(PAIR, 0)) == analyzer.n_tracks == 1
+    assert pickle.loads(pickle.dumps(analyzer)).n_tracks == 0
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        (face,) = pool.submit(analyzer.image, PAIR).result()
+    assert [face] == analyzer.image(PAIR) and face.box.height == face.box[3] and face.pose.roll == face.pose[2]
+
+
+@pytest.mark.parametrize("model", ["default", "dtc"])
+def test_a_given_box_without_a_face_is_doubtful(model):
+    picture = PAIR.copy()
+    picture[:120, :120] = np.random.default_rng(0).integers(0, 256, (120, 120, 1))
+    noise, her = Analyzer(model).image(picture, [(20, 15, 80, 95), (116, 150, 108, 140)])
+    assert (noise.unreliable_reason, noise.reliable, noise.steady_expression) == ("doubtful", False, "")
+    assert her.reliable and her.unreliable_reason is None
 
 
 def test_threads_share_a_model(analyzer):

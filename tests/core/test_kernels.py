@@ -15,6 +15,7 @@ from fexpr_core.cascade.routing import route
 from fexpr_core.cascade.tables import HIT, locate
 from fexpr_core.imaging.patches import as_spots, cut, merge, standardise
 from fexpr_core.imaging.picture import Picture, to_octaves
+from fexpr_core.tracking.appearance import detail_of
 
 BUILDS = sorted({"baseline", kernels.BUILD})
 
@@ -139,12 +140,12 @@ def test_bound(build):
 def test_a_patch_from_the_callers_pixels_is_the_patch_from_all_the_octaves(build, random):
     height, width = random.integers(1, 500, 2)
     old, new = random.integers(0, 256, (2, height, width, 3), np.uint8)
-    picture, octaves = Picture(), to_octaves(new)
+    memory, octaves = [], to_octaves(new)
     for spot in random.uniform((-60, -60, 5, -4, 0, 0), (width + 60, height + 60, 300, 4, 0, 0), (30, 1, 6)).astype(
         "f4"
     ):
-        assert picture.load(old).octaves
-        assert np.array_equal(picture.load(new).cut(spot, 1.2, 24), cut(octaves, spot, 1.2, 24))
+        assert Picture(old, memory=memory).octaves
+        assert np.array_equal(Picture(new, memory=memory).cut(spot, 1.2, 24), cut(octaves, spot, 1.2, 24))
 
 
 def test_the_head_and_its_activations(build, random):
@@ -156,6 +157,24 @@ def test_the_head_and_its_activations(build, random):
     np.testing.assert_allclose(probabilities, odds / odds.sum(1, keepdims=True), atol=1e-6)
     np.testing.assert_allclose(signals, [0, -3] + [1, 8] / (1 + np.exp(-outputs[:, 4:6])), atol=1e-5)
     assert np.array_equal(others, outputs[:, 6:])
+
+
+def test_detail_and_its_likeness(build, random):
+    wide = cv2.GaussianBlur(texture(random, 60, 60), (0, 0), 1.5)
+    crop, shifted = wide[6:54, 6:54].copy(), wide[8:56, 5:53].copy()
+    means = [cv2.blur(crop.astype(float), (n, n))[4:-4, 4:-4] for n in (3, 9)]
+    assert abs(detail_of(crop) - (means[0] - means[1]) * 81 / 16).max() <= 1
+    shifted[:16] = 0
+    assert kernels.appearance.likeness(detail_of(crop), detail_of(shifted), 1) > 0.97
+    assert kernels.appearance.likeness(detail_of(crop), detail_of(texture(random, 48, 48)), 1) < 0.6
+
+
+def test_spots_that_touch_a_change(build, random):
+    spots = random.uniform((0, 0, 5, 0, 1, 0), (120, 90, 40, 0, 9, 9), (40, 6)).astype("f4")
+    changed = (random.random((9, 12)) < 0.1).astype(np.uint8)
+    centres = 10 * np.argwhere(changed)[:, ::-1] + 5
+    kernels.spots.find_changed(spots, changed, 10, touched := np.empty(40, bool))
+    assert np.array_equal(touched, (abs(spots[:, None, :2] - centres).max(2) < spots[:, 2:3] / 2 + 5).any(1))
 
 
 def test_sharpness(build, random):

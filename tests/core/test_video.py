@@ -1,16 +1,17 @@
 """Analyzer.frame: tracks, searches and the steady expression."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from staging import centre, play, staged, tracks_in
 
-from fexpr_core import Analyzer, Model
+from fexpr_core import Analyzer, Model, TimeUnitWarning
 from fexpr_core.bundle import pack
 from fexpr_core.detection.detector import Detector
 from fexpr_core.limits import TRACK_PATIENCE_S
-from fexpr_core.tracking.smoothing import Steadier
+from fexpr_core.tracking.smoothing import SteadyExpression
 
 HER, OTHER = (0, 200, 240, 130), (1, 470, 240, 130)
 
@@ -53,8 +54,8 @@ def test_a_new_face_is_found_within_150_ms(fps):
 def test_a_still_picture_is_searched_once_a_second_and_a_dim_newcomer_at_once(monkeypatch):
     searches, search = [], Detector.search
     monkeypatch.setattr(Detector, "search", lambda *arguments: searches.append(1) or search(*arguments))
-    results = play(lambda t: (staged((1, 500, 100, 50)) if t >= 2.5 else staged()) // 4, 2.7, 10)
-    assert [len(faces) for faces in results] == [0] * 25 + [1, 1] and len(searches) == 4
+    results = play(lambda t: staged(HER, *[(1, 500, 100, 50)] * (t >= 2.5)) // 4, 2.7, 10)
+    assert [len(faces) for faces in results] == [1] * 25 + [2, 2] and len(searches) == 4
 
 
 def test_a_still_face_has_a_steady_box_and_a_jump_is_followed_at_once():
@@ -81,7 +82,7 @@ def test_nothing_is_read_from_the_frame_before(roll):
         analyzer = Analyzer()
         for i, turned in enumerate(np.linspace(0, roll, 9)):
             analyzer.frame(frame := staged((0, 320, 240, 200, turned)), i / 1000)
-        for octave in analyzer._picture.octaves:
+        for octave in analyzer._memory:
             octave[:] = leftovers
         (face,) = analyzer.frame(frame, 0.01)
         return face
@@ -108,6 +109,32 @@ def test_image_keeps_no_state():
         assert analyzer.frame(staged(HER), i / 30) == faces
 
 
+def test_nothing_of_a_replaced_model_is_reported():
+    analyzer = Analyzer("dtc")
+    assert max(face.cluster for face in analyzer.frame(staged(HER, OTHER), 0)) >= 3
+    analyzer.model = Path(__file__).with_name("format_1.fexpr")
+    faces = analyzer.frame(staged(HER, OTHER), 0.03, [(150, 175, 100, 130), (420, 175, 100, 130)])
+    assert [face.cluster for face in faces] == [None, None] and {face.track for face in faces} == {1, 2}
+
+
+@pytest.mark.parametrize("time_s", [None, "now", [1], 1.8e12, float("inf")])
+def test_a_time_that_is_not_in_seconds_is_refused(time_s):
+    with pytest.raises(ValueError, match=r"time_s must be .*in seconds"):
+        Analyzer().frame(staged(), time_s)
+
+
+@pytest.mark.filterwarnings("error")
+def test_milliseconds_are_noticed_and_a_pause_is_not_taken_for_them():
+    analyzer, frame = Analyzer(), staged(size=(64, 48))
+    with pytest.warns(TimeUnitWarning, match="divide milliseconds") as caught:
+        for i in range(10):
+            analyzer.frame(frame, i * 33.3)
+    assert len(caught) == 1 and caught[0].filename == __file__
+    analyzer = Analyzer()
+    for time_s in 0, 60, 60.03, 120, 180, 240:
+        analyzer.frame(frame, time_s)
+
+
 def test_a_new_model_keeps_the_tracks_and_brings_its_labels():
     analyzer = Analyzer()
     before = analyzer.frame(staged(HER, OTHER), 0)
@@ -121,7 +148,7 @@ def test_a_new_model_keeps_the_tracks_and_brings_its_labels():
 
 
 def steady_labels(frames, fps, smoothing_s=0.5):
-    steadier = Steadier()
+    steadier = SteadyExpression()
     return [steadier.update(list(odds), reliable, i / fps, smoothing_s) for i, (odds, reliable) in enumerate(frames)]
 
 
