@@ -5,12 +5,15 @@ import json
 import os
 import pickle
 import re
+import select
+import socket
 import subprocess
 import sys
 import threading
 import urllib.error
 import urllib.request
 
+import made_up_records as made_up
 import msgpack
 import pytest
 import zmq
@@ -19,18 +22,27 @@ from live_service import PATIENCE_S, wait_for
 from fexpr_core.face import Face
 from fexpr_stream.live import roles
 from fexpr_stream.live.hub.publisher import Publisher
-from fexpr_stream.protocol.records import make_record, make_status
+from fexpr_stream.protocol.records import make_present, make_record, make_status
 from fexpr_stream.runtime.plans import OutputsPlan
 from fexpr_stream.runtime.supervised import MARK
 from fexpr_stream.runtime.transport import Endpoint
 from fexpr_stream.settings.outputs import OutputSettings
 
 
-def face(track=1, label="happy", box=(160.0, 120.0, 80.0, 120.0), reliable=True):
+def face(track=1, label="happy", box=(160.0, 120.0, 80.0, 120.0), reliable=True, **more):
     probabilities = {"neutral": 0.0, "happy": 0.0, "sad": 0.25, label: 0.75}
     x, y, w, h = box
     landmarks = tuple((x + w * a, y + h * b) for a, b in [(0.3, 0.4), (0.7, 0.4), (0.5, 0.6), (0.35, 0.8), (0.65, 0.8)])
-    return Face(track, box, 0.99, landmarks, label, probabilities, label, 3, (10.0, -5.0, 2.0), reliable)
+    return Face(track, box, 0.99, landmarks, label, probabilities, label, 3, (10.0, -5.0, 2.0), reliable, **more)
+
+
+def smile_and_blink(**fields):
+    """Four seconds in which face 1 blinks, and then starts a smile that it keeps."""
+
+    def face_at(time_s):
+        return made_up.face(smile=0.9 * made_up.during(time_s, (3, 9)), eyes_closed=made_up.during(time_s, (2, 2.15)))
+
+    return list(made_up.records(face_at, 4, **{"source": "cam", "run": "r1", **fields}))
 
 
 def record(frame, *faces, source="cam", run="r1", time=None, **fields):
@@ -87,6 +99,14 @@ class Hub(Publisher):
         while missing:
             missing.discard(self.socket.recv())
 
+    def play(self, records):
+        for one in records:
+            self.record(one)
+
+    def report(self):
+        """Say what is present, now, and let no face time out."""
+        self._send(make_present(self._told.open(), self._finder.tracks()))
+
     def __enter__(self):
         return self
 
@@ -97,14 +117,15 @@ class Hub(Publisher):
 class Outputs:
     """The outputs process, as the supervisor starts it, with the test in place of the hub and the capture node."""
 
-    def __init__(self, home, terminal=False, env=(), **settings):
+    def __init__(self, home, terminal=False, env=(), hub=None, has_pictures=True, **settings):
         self.home = home
-        self.hub, self.pictures = Hub(), Hub()
+        self.hub, self.pictures = hub or Hub(), Hub()
+        self._sockets = [self.pictures.socket] if hub else [self.pictures.socket, self.hub.socket]
         self._lines = []
         plan = OutputsPlan(
             settings=OutputSettings(**{"preview_port": 0, **settings}),
             results=Endpoint(self.hub.address),
-            pictures=Endpoint(self.pictures.address),
+            pictures=Endpoint(self.pictures.address) if has_pictures else None,
             folder=str(home),
             first=True,
             terminal=terminal,
@@ -136,7 +157,7 @@ class Outputs:
         """Wait for the process to end, and return its exit status."""
         self.process.wait(PATIENCE_S)
         self._reader.join()
-        for thing in (self.hub.socket, self.pictures.socket, self.process.stdin, self.process.stderr):
+        for thing in (*self._sockets, self.process.stdin, self.process.stderr):
             thing.close()
         return self.process.returncode
 
@@ -151,6 +172,53 @@ class Outputs:
     def send_picture(self, frame, jpeg, source="cam", run="r1"):
         header = msgpack.packb({"source": source, "run": run, "frame": frame})
         self.pictures.socket.send_multipart([f"{source}/".encode(), header, jpeg])
+
+
+class Relay:
+    """Passes TCP on to a local port, as a router or a tunnel does, and can stop doing so without a word."""
+
+    def __init__(self, target_port):
+        self._target = "127.0.0.1", target_port
+        self._server = socket.create_server(("127.0.0.1", 0))
+        self.port = self._server.getsockname()[1]
+        self._peers, self._frozen, self._is_open = {}, set(), True
+        self._thread = threading.Thread(target=self._pass_on)
+        self._thread.start()
+
+    def freeze(self):
+        """The connections so far carry nothing, and stay open. New ones work."""
+        self._frozen = set(self._peers)
+
+    def thaw(self):
+        self._frozen = set()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._is_open = False
+        self._thread.join()
+        for one in (self._server, *self._peers):
+            one.close()
+
+    def _pass_on(self):
+        ended = set()
+        while self._is_open:
+            for ready in select.select([self._server, *self._peers.keys() - self._frozen - ended], [], [], 0.02)[0]:
+                if ready is self._server:
+                    near, far = self._server.accept()[0], socket.create_connection(self._target)
+                    self._peers |= {near: far, far: near}
+                elif ready not in self._frozen and not self._carry(ready):
+                    ended.add(ready)
+
+    def _carry(self, sender):
+        with contextlib.suppress(OSError):
+            if data := sender.recv(65536):
+                self._peers[sender].sendall(data)
+                return True
+        with contextlib.suppress(OSError):
+            self._peers[sender].shutdown(socket.SHUT_WR)
+        return False
 
 
 @contextlib.contextmanager

@@ -146,7 +146,7 @@ class Service:
         private = self.folder.endpoint("results")
         # OSC and MQTT must miss no event, and nobody a recording's start. For a camera, the web port alone can wait.
         eager = lead_in or bool(outputs.osc or outputs.mqtt)
-        plan = OutputsPlan(outputs, private, pictures, sys.stderr.isatty(), str(self.folder.path), lead_in)
+        plan = OutputsPlan(outputs, private, str(self.folder.path), pictures, sys.stderr.isatty(), lead_in)
         self._roles.append(Role("outputs", roles.outputs, plan, stage=3, late=not eager))
         self._publish = results.publish.replace("//localhost:", "//127.0.0.1:")
         self.greet(f"publishing results on {results.publish}")

@@ -1,24 +1,31 @@
-"""Faces and events as OSC over UDP, in fixed slots and 0-1 coordinates. docs/integrations.md lists the addresses."""
+"""Faces, events and gestures as OSC over UDP, in fixed slots and 0-1 coordinates. docs/integrations.md lists them."""
 
 import asyncio
 import functools
 import logging
 import socket
-import struct
-import time
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from pythonosc.parsing import osc_types
+
+from fexpr_core.face import LANDMARKS
 from fexpr_stream.errors import UserError
-from fexpr_stream.protocol.events import EventFinder
-from fexpr_stream.protocol.records import End, Event, FaceRecord, Record, Status
+from fexpr_stream.protocol.flatten import readings
+from fexpr_stream.protocol.presence import Presence
+from fexpr_stream.protocol.records import End, Event, Present, Record, Status, kind_of
 from fexpr_stream.settings.outputs import host_and_port
 
 from .output import Output
 
-_BUNDLE_FOR_NOW = b"#bundle\0" + struct.pack(">Q", 1)
-_NOBODY: Any = {
+_BUNDLE_FOR_NOW = osc_types.write_string("#bundle") + osc_types.write_date(osc_types.IMMEDIATELY)
+_MAX_DATAGRAM = 1472
+"""What an Ethernet frame holds. Small receivers do not put fragments together."""
+_MAX_FLOAT = 3e38
+_NOBODY = {
     "track": 0,
     "box": (0, 0, 0, 0),
     "landmarks": None,
@@ -26,6 +33,7 @@ _NOBODY: Any = {
     "steady_expression": "",
     "pose": None,
     "reliable": False,
+    "still": False,
 }
 
 log = logging.getLogger(__name__)
@@ -36,29 +44,36 @@ class _Source:
     prefix: str
     tracks: list[int | None]
     """The track in each slot."""
-    labels: tuple[str, ...] = ()
-    n_faces: int = 0
-    announced: dict[int, int] = field(default_factory=dict)
-    """The slot in each track's last event. Its `left` comes after that slot was cleared."""
+    run: str | None
+    reading_names: Iterable[str] = ()
 
     def slot_of(self, track: int | None) -> int:
         """Slots count from 1, and 0 is none."""
         return self.tracks.index(track) + 1 if track in self.tracks else 0
 
+    def seat(self, track: int) -> int:
+        if slot := self.slot_of(track) or self.slot_of(None):
+            self.tracks[slot - 1] = track
+        return slot
+
 
 class OscOutput(Output):
-    """A face takes the lowest free slot of its source, and keeps it until it leaves."""
+    """A face takes the lowest free slot of its source, and keeps it until its track is lost."""
 
     has_audience = True
 
-    def __init__(self, address: str, n_slots: int) -> None:
+    def __init__(self, address: str, n_slots: int, folder: Path) -> None:
         self._address = address
         self._n_slots = n_slots
-        self._sightings = EventFinder(reliable_only=False)
         self._sources: dict[str, _Source] = {}
-        self._socket: socket.socket | None = None
         self._target: Any = None
         self._has_failed = False
+        # Each start is kept with its `slot`, for its end and for the process that may replace this one.
+        self._told = Presence(folder / "osc-told")
+        start: Any
+        for start in self._told.open():
+            if slot := start.get("slot"):
+                self._source(start["source"], start["run"]).tracks[slot - 1] = start["track"]
 
     async def open(self) -> None:
         try:
@@ -72,31 +87,28 @@ class OscOutput(Output):
         self._socket.setblocking(False)
 
     def on_record(self, record: Record) -> None:
-        source = self._source(record["source"])
-        self._release(self._sightings.feed(record, time.monotonic()))
-        source.n_faces = len(record["faces"])
-        self._send(_message(f"{source.prefix}/count", "i", source.n_faces))
+        source = self._source(record["source"], record["run"])
+        if record["run"] != source.run:
+            self._keep_only(source, ())
+            source.run = record["run"]
+        self._send(_message(f"{source.prefix}/count", "i", len(record["faces"])))
         for face in record["faces"]:
-            if face["track"] is None:
-                continue
-            slot = source.slot_of(face["track"]) or source.slot_of(None)
-            if slot:
-                source.tracks[slot - 1] = face["track"]
-                source.labels = tuple(face["probabilities"])
-                self._send(_slot_bundle(f"{source.prefix}/face/{slot}", face, record["width"], record["height"]))
+            if face["track"] is not None and (slot := source.seat(face["track"])):
+                numbers = source.reading_names = readings(face)
+                self._send_bundles(_face(f"{source.prefix}/face/{slot}", face, numbers, record))
 
     def on_event(self, event: Event) -> None:
-        source, track = self._source(event["source"]), event["track"]
-        if event["type"] == "left":
-            slot = source.announced.pop(track, 0)
-        else:
-            slot = source.announced[track] = source.slot_of(track)
-        self._send(_message(f"{source.prefix}/{event['type']}", "iis", slot, track, event["expression"]))
+        self._tell(self._told.hear(self._with_slot(event)))
+
+    def on_present(self, present: Present) -> None:
+        for name, source in self._sources.items():
+            self._keep_only(source, present["tracks"].get(name, ()))
+        self._tell(self._told.settle(map(self._with_slot, present["open"])))
 
     def on_status(self, status: Status) -> None:
         # UDP loses packets, and receivers start late, so what is not said in every frame is said again each second.
         for name in self._sources.keys() - status["sources"].keys():
-            if not self._sightings.present(name):
+            if all(track is None for track in self._sources[name].tracks):
                 del self._sources[name]
         for name, report in status["sources"].items():
             source = self._source(name)
@@ -106,56 +118,70 @@ class OscOutput(Output):
                     self._clear(source, slot)
 
     def on_end(self, end: End) -> None:
-        self._stop(end["source"])
-
-    def tick(self, now_s: float) -> None:
-        self._release(self._sightings.expire(now_s))
+        if source := self._sources.get(end["source"] or ""):
+            self._stop(source)
 
     async def close(self) -> None:
-        self._stop(None)
-        if self._socket:
-            self._socket.close()
+        for source in self._sources.values():
+            self._stop(source)
+        self._socket.close()
 
-    def _source(self, name: str) -> _Source:
+    def _source(self, name: str, run: str | None = None) -> _Source:
         if name not in self._sources:
-            self._sources[name] = _Source(f"/fexpr/{_escape(name)}", [None] * self._n_slots)
+            self._sources[name] = _Source(_prefix(name), [None] * self._n_slots, run)
         return self._sources[name]
 
-    def _stop(self, only: str | None) -> None:
-        self._release(self._sightings.close(only))
-        for name, source in self._sources.items():
-            if only in (None, name):
-                self._send(_message(f"{source.prefix}/live", "i", 0))
+    def _with_slot(self, event: Any) -> Any:
+        source = self._source(event["source"], event["run"])
+        if event["type"] == "left" or event["run"] != source.run:
+            return event
+        return event | {"slot": (source.seat if event["type"] == "entered" else source.slot_of)(event["track"])}
 
-    def _release(self, sightings: list[Event]) -> None:
-        for event in sightings:
-            source = self._sources[event["source"]]
-            if event["type"] == "left" and (slot := source.slot_of(event["track"])):
-                source.tracks[slot - 1] = None
-                self._clear(source, slot)
+    def _tell(self, events: list[Any]) -> None:
+        for event in events:
+            address = f"{_prefix(event['source'])}/{'gesture/' * (kind_of(event) == 'gestures')}{event['type']}"
+            self._send(_message(address, "iis", event.get("slot", 0), event["track"], event["expression"]))
+
+    def _stop(self, source: _Source) -> None:
+        self._keep_only(source, ())
+        self._send(_message(f"{source.prefix}/live", "i", 0))
+
+    def _keep_only(self, source: _Source, tracks: Iterable[int]) -> None:
+        for track in set(source.tracks).difference(tracks, [None]):
+            slot = source.slot_of(track)
+            source.tracks[slot - 1] = None
+            self._clear(source, slot)
 
     def _clear(self, source: _Source, slot: int) -> None:
-        nobody = {**_NOBODY, "probabilities": dict.fromkeys(source.labels, 0)}
-        self._send(_slot_bundle(f"{source.prefix}/face/{slot}", nobody, 1, 1, present=False))
+        self._send_bundles(_face(f"{source.prefix}/face/{slot}", _NOBODY, dict.fromkeys(source.reading_names, 0), None))
         if all(track is None for track in source.tracks):
             self._send(_message(f"{source.prefix}/count", "i", 0))
 
+    def _send_bundles(self, messages: list[bytes]) -> None:
+        bundle = _BUNDLE_FOR_NOW
+        for message in messages:
+            if len(bundle) + 4 + len(message) > _MAX_DATAGRAM and bundle != _BUNDLE_FOR_NOW:
+                self._send(bundle)
+                bundle = _BUNDLE_FOR_NOW
+            bundle += osc_types.write_int(len(message)) + message
+        self._send(bundle)
+
     def _send(self, packet: bytes) -> None:
         try:
-            if self._socket:
-                self._socket.sendto(packet, self._target)
+            self._socket.sendto(packet, self._target)
         except OSError as error:
             if not self._has_failed:
                 log.warning("cannot send OSC to %s: %s. Still trying.", self._address, error.strerror)
             self._has_failed = True
 
 
-def _slot_bundle(prefix: str, face: FaceRecord | Any, width: int, height: int, present: bool = True) -> bytes:
-    """One face in one datagram, which with eight labels and a short source name fits an Ethernet frame."""
+def _face(prefix: str, face: Any, numbers: dict[str, float], record: Record | None) -> list[bytes]:
+    width, height = (record["width"], record["height"]) if record else (1, 1)
     x, y, w, h = face["box"]
-    points = [_unit(v) for px, py in face["landmarks"] or [(0, 0)] * 5 for v in (px / width, py / height)]
-    messages = [
-        _message(f"{prefix}/present", "i", present),
+    landmarks = face["landmarks"] or [(0, 0)] * len(LANDMARKS)
+    points = [_unit(v) for px, py in landmarks for v in (px / width, py / height)]
+    return [
+        _message(f"{prefix}/present", "i", record is not None),
         _message(f"{prefix}/track", "i", face["track"]),
         _message(f"{prefix}/reliable", "i", face["reliable"]),
         _message(f"{prefix}/box", "ffff", *map(_unit, (x / width, y / height, w / width, h / height))),
@@ -164,29 +190,43 @@ def _slot_bundle(prefix: str, face: FaceRecord | Any, width: int, height: int, p
         _message(f"{prefix}/pose", "fff", *(min(max(angle, -180), 180) for angle in face["pose"] or (0, 0, 0))),
         _message(f"{prefix}/expression", "s", face["expression"]),
         _message(f"{prefix}/steady_expression", "s", face["steady_expression"]),
-        *(_message(f"{prefix}/p/{_escape(label)}", "f", _unit(p)) for label, p in face["probabilities"].items()),
+        *(_reading_head(prefix, name) + _write_float(value) for name, value in numbers.items()),
+        _message(f"{prefix}/still", "i", face["still"]),
     ]
-    return _BUNDLE_FOR_NOW + b"".join(len(message).to_bytes(4) + message for message in messages)
+
+
+def _write_float(value: float) -> bytes:
+    return osc_types.write_float(value if -_MAX_FLOAT < value < _MAX_FLOAT else 0.0)
+
+
+def _write_string(text: str) -> bytes:
+    return osc_types.write_string(text.replace("\0", ""))
+
+
+_WRITERS: dict[str, Callable[[Any], bytes]] = {"i": osc_types.write_int, "f": osc_types.write_float, "s": _write_string}
 
 
 def _message(address: str, tags: str, *values: Any) -> bytes:
-    """`tags` are OSC's: i and f, which `struct` spells the same, then at most one s."""
-    if tags.endswith("s"):
-        return _head(address, tags) + struct.pack(f">{tags[:-1]}", *values[:-1]) + _string(values[-1])
-    return _head(address, tags) + struct.pack(f">{tags}", *values)
+    """From python-osc's encoders. Its builders parse all that they build, which costs as much as analysing the face."""
+    return _head(address, tags) + b"".join([_WRITERS[tag](value) for tag, value in zip(tags, values)])
 
 
 @functools.lru_cache(maxsize=4096)
 def _head(address: str, tags: str) -> bytes:
-    return _string(address) + _string(f",{tags}")
+    return osc_types.write_string(address) + osc_types.write_string(f",{tags}")
 
 
-def _string(text: str) -> bytes:
-    data = text.encode().replace(b"\0", b"")
-    return data + bytes(4 - len(data) % 4)
+@functools.lru_cache(maxsize=8192)
+def _reading_head(prefix: str, name: str) -> bytes:
+    """`p_happy` goes to p/happy, and a signal likewise."""
+    kind, _, own_name = name.partition("_")
+    return _head(f"{prefix}/{kind}/{_escape(own_name)}", "f")
 
 
-@functools.lru_cache(maxsize=1024)
+def _prefix(source: str) -> str:
+    return f"/fexpr/{_escape(source)}"
+
+
 def _escape(name: str) -> str:
     """Space, slash and the pattern characters mean something in an address. Percent escapes keep names distinct."""
     return quote(name, safe="")

@@ -4,25 +4,29 @@ import asyncio
 import contextlib
 import itertools
 import time
-from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import zmq
 
-from fexpr_stream.protocol.records import split_topic, unpack
+from fexpr_stream.protocol.presence import Presence
+from fexpr_stream.protocol.records import make_present, split_topic, unpack
 from fexpr_stream.runtime.plans import OutputsPlan
 from fexpr_stream.runtime.supervised import Supervision
 from fexpr_stream.runtime.transport import connect
 
-from .health import Health
+from .mqtt.output import MqttOutput
 from .osc import OscOutput
 from .output import Output
-from .pictures import Pictures
-from .web import WebServer
-from .websocket import WebSockets
+from .web.health import Health
+from .web.pictures import PictureRelay
+from .web.server import WebServer
+from .web.websocket import WebSockets
 
 TICK_S = 0.1
 GOODBYE_S = 0.4
+LEAD_IN_S = 0.5
+"""How long a recording waits once the web port is open, for the clients that keep trying it."""
 _IDLE_S = 0.05
 _BURST = 32
 """Messages handled before the other tasks get a turn."""
@@ -32,63 +36,85 @@ def run(plan: OutputsPlan, life: Supervision) -> None:
     """Serve until the service ends."""
     # ZeroMQ needs a selector, which Windows' default loop is not.
     with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
-        runner.run(_serve(plan, life))
+        runner.run(_Outputs(plan).serve(life))
 
 
-def _make_outputs(plan: OutputsPlan) -> list[Output]:
-    settings = plan.settings
-    outputs: list[Output] = []
-    if settings.osc:
-        outputs.append(OscOutput(settings.osc, settings.osc_slots))
-    if settings.mqtt:
-        from .mqtt import MqttOutput
+class _Outputs:
+    def __init__(self, plan: OutputsPlan) -> None:
+        self._plan = plan
+        self._presence = Presence()
+        self._open: list[Output] = []
 
-        outputs.append(MqttOutput(settings.mqtt, strict=plan.first))
-    health, sockets = Health(), WebSockets()
-    pictures = Pictures(plan.pictures if settings.preview else None)
-    return [*outputs, health, sockets, pictures, WebServer(plan, health, sockets, pictures)]
+    async def serve(self, life: Supervision) -> None:
+        tasks = [asyncio.create_task(self._relay()), asyncio.create_task(self._keep_time(life))]
+        done, pending = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        for task in pending:
+            task.cancel()
+        self._hand_out("present", make_present([], {}))
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(asyncio.gather(*(output.close() for output in self._open)), GOODBYE_S)
+        for task in done:
+            task.result()
 
+    def _make(self) -> list[Output]:
+        plan, settings, folder = self._plan, self._plan.settings, Path(self._plan.folder)
+        outputs: list[Output] = []
+        if settings.osc:
+            outputs.append(OscOutput(settings.osc, settings.osc_slots, folder))
+        if settings.mqtt:
+            outputs.append(MqttOutput(settings.mqtt, settings, self._presence, folder, plan.first))
+        health, sockets = Health(), WebSockets(self._presence)
+        pictures = PictureRelay(plan.pictures if settings.preview else None)
+        return [*outputs, health, sockets, pictures, WebServer(plan, health, sockets, pictures)]
 
-async def _serve(plan: OutputsPlan, life: Supervision) -> None:
-    outputs = _make_outputs(plan)
-    tasks = [asyncio.create_task(_relay(plan, outputs)), asyncio.create_task(_keep_time(life, outputs))]
-    done, pending = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-    for task in pending:
-        task.cancel()
-    with contextlib.suppress(TimeoutError):
-        await asyncio.wait_for(asyncio.gather(*(output.close() for output in outputs)), GOODBYE_S)
-    for task in done:
-        task.result()
+    async def _relay(self) -> None:
+        for output in self._make():
+            await output.open()
+            self._open.append(output)
+        if self._plan.lead_in and self._plan.first:
+            await asyncio.sleep(LEAD_IN_S)
+        # The sources wait for this subscription, so the outputs miss nothing.
+        socket: zmq.Socket = zmq.Context.instance().socket(zmq.SUB)
+        with socket:
+            socket.subscribe(b"")
+            connect(socket, self._plan.results)
+            for count in itertools.count(1):
+                try:
+                    kind, source = split_topic(socket.recv(zmq.NOBLOCK))
+                except zmq.Again:
+                    # Waking for each record costs far more than handling it, so with no audience they wait a little.
+                    is_awaited = any(output.has_audience for output in self._open)
+                    await (_activity(socket) if is_awaited else asyncio.sleep(_IDLE_S))
+                    continue
+                self._hand_out(kind, unpack(socket.recv()))
+                if kind == "end" and source is None:
+                    return
+                if count % _BURST == 0:
+                    await asyncio.sleep(0)
 
+    def _hand_out(self, kind: str, message: Any) -> None:
+        events = self._presence.hear(message) if kind in ("events", "gestures") else []
+        if kind == "present":
+            events = self._presence.settle(message["open"])
+        for output in self._open:
+            if kind == "faces":
+                output.on_record(message)
+            elif kind == "present":
+                output.on_present(message)
+            elif kind == "status":
+                output.on_status(message)
+            elif kind == "end":
+                output.on_end(message)
+            for event in events:
+                output.on_event(event)
 
-async def _relay(plan: OutputsPlan, outputs: list[Output]) -> None:
-    for output in outputs:
-        await output.open()
-    handlers: dict[str, list[Callable[[Any], None]]] = {
-        "faces": [output.on_record for output in outputs],
-        "events": [output.on_event for output in outputs],
-        "status": [output.on_status for output in outputs],
-        "end": [output.on_end for output in outputs],
-    }
-    # The sources wait for this subscription, so the outputs miss nothing.
-    socket: zmq.Socket = zmq.Context.instance().socket(zmq.SUB)
-    with socket:
-        socket.subscribe(b"")
-        connect(socket, plan.results)
-        for count in itertools.count(1):
-            try:
-                kind, source = split_topic(socket.recv(zmq.NOBLOCK))
-            except zmq.Again:
-                # Waking for each record costs far more than handling it, so with no audience they are read in batches.
-                await (_activity(socket) if any(output.has_audience for output in outputs) else asyncio.sleep(_IDLE_S))
-                continue
-            message = unpack(socket.recv())
-            for handle in handlers.get(kind, ()):
-                handle(message)
-            if kind == "end" and source is None:
-                return
-            if count % _BURST == 0:
-                await asyncio.sleep(0)
+    async def _keep_time(self, life: Supervision) -> None:
+        while not life.stopping.is_set():
+            life.beat()
+            for output in self._open:
+                output.tick(time.monotonic())
+            await asyncio.sleep(TICK_S)
+        await asyncio.sleep(TICK_S)  # The last events and the end may still be on their way.
 
 
 async def _activity(socket: zmq.Socket) -> None:
@@ -99,12 +125,3 @@ async def _activity(socket: zmq.Socket) -> None:
         await woken.wait()
     finally:
         loop.remove_reader(descriptor)
-
-
-async def _keep_time(life: Supervision, outputs: list[Output]) -> None:
-    while not life.stopping.is_set():
-        life.beat()
-        for output in outputs:
-            output.tick(time.monotonic())
-        await asyncio.sleep(TICK_S)
-    await asyncio.sleep(TICK_S)  # The last events and the end may still be on their way.

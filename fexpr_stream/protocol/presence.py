@@ -100,8 +100,9 @@ class Presence:
             return [message | {"previous": previous}] if message["expression"] != previous else []
         if kind in ENDS:
             face.gestures[kind] = message
-        elif kind in _STARTS and not face.gestures.pop(_STARTS[kind], None):
-            return []
+        elif kind in _STARTS:
+            start = face.gestures.pop(_STARTS[kind], None)
+            return [start | message] if start else []
         return [message]
 
     def _store(self, path: Path, message: Event) -> None:

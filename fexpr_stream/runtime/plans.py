@@ -64,10 +64,10 @@ class PlayerPlan(Plan):
 class OutputsPlan(Plan):
     settings: OutputSettings
     results: Endpoint
+    folder: str
+    """Private, and the same through restarts."""
     pictures: Endpoint | None = None
     terminal: bool = False
     """Whether the user's standard error is a terminal. The role's own is a pipe."""
-    folder: str | None = None
-    """Private, and the same through restarts."""
     lead_in: bool = False
     """Whether a recording is held back until this role subscribes."""

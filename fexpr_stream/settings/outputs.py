@@ -11,6 +11,7 @@ from fexpr_stream.urls import quote_password, show_url
 
 DEFAULT_PREVIEW_PORT = 5557
 MAX_OSC_SLOTS = 64
+MAX_MQTT_RATE = 10
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -24,6 +25,9 @@ class OutputSettings(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     osc: str | None = None
     osc_slots: int = 4
     mqtt: str | None = None
+    mqtt_rate: float = 1.0
+    """Messages of signals a second, for each source."""
+    home_assistant: bool = False
 
     def __post_init__(self) -> None:
         if self.preview_port is not None and not 0 <= self.preview_port < 2**16:
@@ -37,6 +41,10 @@ class OutputSettings(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
                 host_and_port(address)
         if self.mqtt is not None:
             split_mqtt_url(self.mqtt)
+        elif self.home_assistant:
+            raise ValueError("Home Assistant finds the sensors through its MQTT broker: add --mqtt")
+        if not 0 <= self.mqtt_rate <= MAX_MQTT_RATE:
+            raise ValueError(f"the MQTT rate must be from 0 to {MAX_MQTT_RATE} a second, not {self.mqtt_rate:g}")
 
 
 def host_and_port(address: str) -> tuple[str, int]:
@@ -94,9 +102,19 @@ _OPTIONS = [
         help="Let this web site read results. Pages on localhost always may. Repeatable.",
     ),
     click.option("--health", metavar="HOST:PORT", help="Also serve /status and /metrics, alone, at this address."),
-    click.option("--osc", metavar="HOST:PORT", help="Send faces and events there as OSC, over UDP."),
+    click.option("--osc", metavar="HOST:PORT", help="Send faces, events and gestures there as OSC, over UDP."),
     click.option("--osc-slots", metavar="N", type=int, help="Faces of each source that OSC carries.  [default: 4]"),
-    click.option("--mqtt", metavar="URL", help="Send events and state to mqtt://[USER:PASSWORD@]HOST[:PORT][/PREFIX]."),
+    click.option(
+        "--mqtt",
+        metavar="URL",
+        help="Send state, events, gestures and signals to mqtt://[USER:PASSWORD@]HOST[:PORT][/PREFIX].",
+    ),
+    click.option(
+        "--mqtt-rate", metavar="HZ", type=float, help="How often MQTT carries the signals. 0 is never.  [default: 1]"
+    ),
+    click.option(
+        "--home-assistant", is_flag=True, default=None, help="With --mqtt, make each source appear in Home Assistant."
+    ),
 ]
 
 

@@ -3,13 +3,18 @@ import getpass
 import json
 import os
 import queue
+import re
 import shutil
 import socket
 import subprocess
+import threading
 
+import jinja2
 import pytest
 from live_service import PATIENCE_S, free_port, wait_for
-from output_rig import Outputs, face, record, running, status
+from output_rig import Hub, Outputs, Relay, face, record, running, smile_and_blink, status
+
+from fexpr_stream.outputs.mqtt.means import Means
 
 paho = pytest.importorskip("paho.mqtt.client")
 MOSQUITTO = shutil.which("mosquitto", path=os.pathsep.join([os.environ["PATH"], "/usr/sbin"]))
@@ -32,15 +37,32 @@ def broker(folder, port, rules="allow_anonymous true"):
 @contextlib.contextmanager
 def watching(port):
     """Yields a function that returns the next message on a topic."""
-    inboxes = {}
+    inboxes, subscribed = {}, threading.Event()
     client = paho.Client(paho.CallbackAPIVersion.VERSION2)
     client.on_message = lambda _, __, message: inboxes.setdefault(message.topic, queue.Queue()).put(message)
+    client.on_subscribe = lambda *_: subscribed.set()
     client.connect("127.0.0.1", port)
     client.subscribe("#", qos=1)
     client.loop_start()
-    yield lambda topic: inboxes.setdefault(topic, queue.Queue()).get(timeout=PATIENCE_S)
+    assert subscribed.wait(PATIENCE_S)
+
+    def next_on(topic):
+        return inboxes.setdefault(topic, queue.Queue()).get(timeout=PATIENCE_S)
+
+    next_on.inboxes = inboxes
+    yield next_on
     client.disconnect()
     client.loop_stop()
+
+
+def json_on(next_on, topic, where=lambda message: True):
+    while not where(message := json.loads(next_on(topic).payload)):
+        pass
+    return message
+
+
+def events_on(next_on, count):
+    return [(one["type"], one["track"]) for one in (json_on(next_on, "fexpr/cam/event") for _ in range(count))]
 
 
 @pytest.fixture
@@ -54,7 +76,8 @@ def test_events_retained_state_and_goodbye(tmp_path, port):
         with watching(port) as next_on:
             assert next_on("home/faces/status").payload == b"online"
             outputs.hub.record(record(0, face(4, "sad"), face(5), source="door #1"))
-            assert json.loads(next_on(f"{topic}/event").payload)["type"] == "entered"
+            outputs.hub.report()
+            assert [json_on(next_on, f"{topic}/event")["type"] for _ in range(2)] == ["entered"] * 2
         with watching(port) as next_on:
             state = next_on(f"{topic}/state")
             assert state.retain
@@ -84,6 +107,98 @@ def test_a_broker_that_starts_late_or_restarts_is_told_the_state(tmp_path, port)
             with broker(tmp_path, port), watching(port) as next_on:
                 assert json.loads(next_on("fexpr/cam/state").payload)["state"] == "down"
                 assert next_on("fexpr/status").payload == b"online"
+
+
+def test_gestures_and_mean_signals_reach_the_sensors_that_home_assistant_is_told_of(tmp_path, port):
+    def entities():
+        found = {}
+        for topic, inbox in list(next_on.inboxes.items()):
+            if re.fullmatch(r"homeassistant/\w+/[a-zA-Z0-9_-]+/config", topic) and inbox.queue[-1].payload:
+                entity = json.loads(inbox.queue[-1].payload)
+                found[entity["name"]] = entity
+        return found
+
+    def shown(name, message):
+        return jinja2.Template(entities()[name]["value_template"]).render(value_json=message)
+
+    name, settings = 'my "own" }} é', {"mqtt": f"mqtt://127.0.0.1:{port}", "home_assistant": True}
+    with broker(tmp_path, port), watching(port) as next_on, Outputs(tmp_path, mqtt_rate=10, **settings) as outputs:
+        assert next_on("fexpr/status").payload == b"online"
+        outputs.hub.play(smile_and_blink())
+        wait_for(lambda: "smile" in entities())
+        blink, smile = (json_on(next_on, entities()["Gesture"]["state_topic"]) for _ in range(2))
+        assert json.loads(shown("Gesture", blink)) == {"event_type": "blink", "track": 1}
+        assert smile["type"] == "smile_started" in entities()["Gesture"]["event_types"]
+
+        photo, unread = face(2, signals={name: 0.0}, still=True), face(4, reliable=False, signals={name: 1.0})
+        outputs.hub.play(record(n, photo, face(3, signals={name: 0.25}), unread, run="r2", time=0) for n in range(300))
+        wait_for(lambda: name in entities() and "smile" not in entities())
+        means = json_on(next_on, entities()[name]["state_topic"], lambda means: means["track"] == 3)
+        assert (shown(name, means), means["p_happy"], list(means["tracks"])) == ("0.25", 0.75, ["3", "2"])
+        state = json_on(next_on, entities()["Faces"]["state_topic"], lambda state: state["faces"] == 2)
+        assert [shown(one, state) for one in ("Occupancy", "Faces", "Expression")] == ["ON", "2", "happy"]
+        assert len({entity["unique_id"] for entity in entities().values()}) == 5
+
+        outputs.hub.end()
+        assert shown(name, json_on(next_on, "fexpr/cam/signals", lambda means: not means["tracks"])) == "None"
+
+
+def test_signals_are_averaged_and_sent_only_when_there_is_news():
+    means = Means()
+    for n, value in enumerate((0.2, 0.4, 0.9)):
+        means.add(record(n, face(signals={"x": value})))
+    assert means.take([1])["s_x"] == 0.5
+    assert means.take([1]) is None
+    means.add(record(3, face(reliable=False)))
+    assert (means.take([1]), means.take([])) == ({"track": None, "tracks": {}}, None)
+
+
+def test_a_new_process_sends_the_left_that_the_last_one_owed(tmp_path, port):
+    url = f"mqtt://127.0.0.1:{port}"
+    with broker(tmp_path, port), watching(port) as next_on, Hub() as hub:
+        with Outputs(tmp_path, hub=hub, mqtt=url):
+            hub.record(record(0, face(5), face(6)))
+            hub.report()
+            assert events_on(next_on, 2) == [("entered", 5), ("entered", 6)]
+        hub.play(record(n, face(6)) for n in range(1, 15))
+        with Outputs(tmp_path, hub=hub, mqtt=url):
+            hub.report()
+            assert events_on(next_on, 1) == [("left", 5)]
+            hub.end()
+            assert events_on(next_on, 1) == [("left", 6)]
+
+
+def test_after_a_silent_link_nothing_stale_comes_and_the_retained_status_is_true(tmp_path, port):
+    with (
+        broker(tmp_path, port),
+        watching(port) as next_on,
+        Relay(port) as relay,
+        Outputs(tmp_path, mqtt=f"mqtt://127.0.0.1:{relay.port}") as outputs,
+    ):
+        outputs.hub.record(record(0, face(1)))
+        outputs.hub.report()
+        assert events_on(next_on, 1) == [("entered", 1)]
+        relay.freeze()
+        outputs.hub.play(record(n, face(2 if n < 5 else 3)) for n in range(1, 20))
+        assert events_on(next_on, 2) == [("left", 1), ("entered", 3)]
+        relay.thaw()
+        outputs.hub.record(record(20, face(3, "sad")))
+        assert events_on(next_on, 1) == [("changed", 3)]
+        with watching(port) as fresh:
+            assert fresh("fexpr/status").payload == b"online"
+
+
+def test_the_late_will_of_an_earlier_service_is_put_right(tmp_path, port):
+    homes, url = [tmp_path / "old", tmp_path / "new"], f"mqtt://127.0.0.1:{port}"
+    with (
+        broker(tmp_path, port),
+        watching(port) as next_on,
+        Outputs(homes[0], mqtt=url) as old,
+        Outputs(homes[1], mqtt=url),
+    ):
+        assert [next_on("fexpr/status").payload for _ in range(2)] == [b"online"] * 2
+        old.process.kill()
+        assert [next_on("fexpr/status").payload for _ in range(2)] == [b"offline", b"online"]
 
 
 def test_passwords_work_as_typed_and_are_never_shown(tmp_path, port):

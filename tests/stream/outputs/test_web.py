@@ -138,6 +138,8 @@ def test_the_browser_is_opened_without_the_token_on_its_command_line(tmp_path):
         ({"allow_origin": ("example.org",)}, "such as https://"),
         ({"allow_origin": ("null",)}, "one site"),
         ({"allow_origin": ("https://*.example.org",)}, "one site"),
+        ({"home_assistant": True}, "add --mqtt"),
+        ({"mqtt_rate": float("nan")}, "from 0 to 10"),
         ({"mqtt": "me:hunter2@host"}, "mqtt"),
         ({"mqtt": "mqtt://me:hunter2@host:port"}, "mqtt"),
         ({"mqtt": "mqtt://me:hunter2@host/a/#"}, "must not contain"),

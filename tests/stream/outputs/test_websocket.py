@@ -4,8 +4,10 @@ import socket
 
 import aiohttp
 import pytest
-from live_service import PATIENCE_S, wait_for
-from output_rig import Outputs, face, get, plain, record, status
+from live_service import PATIENCE_S, Service, free_port, wait_for
+from output_rig import Outputs, face, get, plain, record, smile_and_blink, status, write_recording
+
+from fexpr_stream.live.hub.publisher import Publisher
 
 
 def with_session(scenario):
@@ -39,6 +41,38 @@ def test_each_client_gets_what_it_chose_then_a_clean_close(tmp_path):
         assert get(outputs.port, "/ws?topic=face")[0] == get(outputs.port, "/ws?sources=a")[0] == 400
         with_session(scenario)
         assert outputs.finish() == 0
+
+
+def test_a_late_client_first_hears_what_is_going_on_and_a_lost_hub_ends_it(tmp_path):
+    async def scenario(session):
+        async def kinds(ws, count):
+            return [(await ws.receive_json())["type"] for _ in range(count)]
+
+        early = await session.ws_connect(outputs.url + "ws?topic=gestures")
+        outputs.hub.play(smile_and_blink())
+        assert await kinds(early, 2) == ["blink", "smile_started"]
+        late = await session.ws_connect(outputs.url + "ws?topic=events&topic=gestures")
+        assert await kinds(late, 2) == ["entered", "smile_started"]
+        Publisher(outputs.hub.socket).tick()
+        assert await kinds(late, 2) == ["smile_ended", "left"]
+        outputs.hub.end()
+        assert await rest_of(late) == []
+
+    with Outputs(tmp_path) as outputs:
+        with_session(scenario)
+
+
+def test_a_client_that_was_waiting_gets_a_recording_from_its_start(tmp_path):
+    async def scenario(session):
+        while True:
+            try:
+                return await rest_of(await session.ws_connect(f"http://127.0.0.1:{port}/ws"))
+            except aiohttp.ClientConnectionError:
+                await asyncio.sleep(0.05)
+
+    port, recording = free_port(), write_recording(tmp_path / "r.jsonl", [record(n, face()) for n in range(3)])
+    with Service("replay", recording, "--preview-port", port):
+        assert [one["frame"] for one in with_session(scenario)] == [0, 1, 2]
 
 
 def test_a_stalled_client_gets_the_newest_and_every_event_and_others_lose_nothing(tmp_path):
@@ -157,6 +191,7 @@ def test_pictures_are_asked_for_only_while_watched_and_joined_to_their_own_recor
         results = await session.ws_connect(outputs.url + "ws")
         ws = await session.ws_connect(outputs.url + "pictures")
         await ws.send_str(outputs.token)
+        assert await ws.receive_str() == "accepted"
         await ws.send_str("cam")
         outputs.pictures.subscribed("cam/")
         for n in (1, 2, 3):

@@ -3,14 +3,16 @@
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 from aiohttp import web
+from prometheus_client import generate_latest
+from prometheus_client.core import Metric
 
-from fexpr_stream.protocol.records import Event, Status, make_status
+from fexpr_stream.protocol.records import Event, EventType, Status, make_status
 
-from .output import Output
+from ..output import Output
 
 STALE_S = 3.5
 
@@ -52,8 +54,19 @@ class Health(Output):
         return web.Response(body=body, status=503 if problems else 200, content_type="application/json")
 
     async def _serve_metrics(self, request: web.Request) -> web.Response:
-        text = "".join(line for family in self._families() for line in _exposition(*family))
-        return web.Response(body=text.encode(), headers={"Content-Type": "text/plain; version=0.0.4; charset=utf-8"})
+        return web.Response(
+            body=generate_latest(self), headers={"Content-Type": "text/plain; version=0.0.4; charset=utf-8"}
+        )
+
+    def collect(self) -> Iterator[Metric]:
+        """What prometheus-client asks of a collector."""
+        for name, meaning, samples in self._families():
+            family = Metric(
+                f"fexpr_{name.removesuffix('_total')}", meaning, "counter" if name.endswith("_total") else "gauge"
+            )
+            for labels, value in samples:
+                family.add_sample(f"fexpr_{name}", labels, value)
+            yield family
 
     def _families(self) -> Iterator[tuple[str, str, Samples]]:
         status = self._status
@@ -67,7 +80,7 @@ class Health(Output):
         events = [
             ({"source": name, "type": kind}, counts[kind])
             for name, counts in self._n_events.items()
-            for kind in ("entered", "changed", "left")
+            for kind in get_args(EventType)
         ]
         yield "healthy", "1 when /status answers 200.", [({}, int(not self.problems()))]
         yield "model_info", "The bundle that is answering.", models
@@ -80,13 +93,3 @@ class Health(Output):
         yield "frames_total", "Frames analysed.", each("frames")
         yield "dropped_frames_total", "Frames dropped to keep up.", each("dropped")
         yield "events_total", "Faces that entered, changed expression or left.", events
-
-
-def _exposition(name: str, meaning: str, samples: Samples) -> Iterator[str]:
-    yield f"# HELP fexpr_{name} {meaning}\n# TYPE fexpr_{name} {'counter' if name.endswith('_total') else 'gauge'}\n"
-    for labels, value in samples:
-        pairs = ",".join(f'{key}="{text.translate(_ESCAPES)}"' for key, text in labels.items())
-        yield f"fexpr_{name}{{{pairs}}} {value}\n" if pairs else f"fexpr_{name} {value}\n"
-
-
-_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n"})

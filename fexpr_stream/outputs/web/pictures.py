@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 from collections import OrderedDict
 from dataclasses import dataclass, field
 
@@ -12,11 +13,13 @@ from aiohttp import WSMsgType, web
 from fexpr_stream.protocol.records import Record, to_json, unpack
 from fexpr_stream.runtime.transport import Endpoint, connect
 
-from .output import Output
+from ..output import Output
 from .picture_token import is_token
 
 WRONG_TOKEN = 4401
 NO_PICTURES = 4404
+ACCEPTED = "accepted"
+_TOKEN_CHECK_S = 1.0
 _TOKEN_WAIT_S = 10
 _N_RECORDS_KEPT = 64
 _N_PICTURES_KEPT = 8
@@ -41,7 +44,7 @@ class _Watched:
     pictures: OrderedDict[FrameKey, bytes] = field(default_factory=OrderedDict)
 
 
-class Pictures(Output):
+class PictureRelay(Output):
     """Subscribes to a source's pictures only while a page watches it, and capture encodes none otherwise."""
 
     def __init__(self, endpoint: Endpoint | None) -> None:
@@ -75,7 +78,7 @@ class Pictures(Output):
             await ws.close(code=WRONG_TOKEN)
         else:
             self.has_been_watched = True
-            await self._show(ws)
+            await self._show(ws, first.data)
         return ws
 
     def on_record(self, record: Record) -> None:
@@ -89,16 +92,17 @@ class Pictures(Output):
             self._receiver.cancel()
         self._socket.close(linger=0)
 
-    async def _show(self, ws: web.WebSocketResponse) -> None:
+    async def _show(self, ws: web.WebSocketResponse, token: str) -> None:
         viewer = _Viewer()
-        writer = asyncio.create_task(_write(ws, viewer.outbox))
+        writer = asyncio.create_task(_write(ws, viewer.outbox, token))
         try:
             async for message in ws:
                 if message.type == WSMsgType.TEXT:
                     self._watch(viewer, message.data)
         finally:
-            writer.cancel()
             self._forget(viewer)
+            await asyncio.wait([writer], timeout=_TOKEN_CHECK_S / 10)  # It may be closing the socket itself.
+            writer.cancel()
 
     def _watch(self, viewer: _Viewer, source: str) -> None:
         if source not in self._watched:
@@ -139,7 +143,13 @@ class Pictures(Output):
             watched.pictures.popitem(last=False)
 
 
-async def _write(ws: web.WebSocketResponse, outbox: asyncio.Queue[bytes]) -> None:
+async def _write(ws: web.WebSocketResponse, outbox: asyncio.Queue[bytes], token: str) -> None:
+    """Sends pictures for as long as the token stays the one in the file."""
     with contextlib.suppress(ConnectionError):
-        while True:
-            await ws.send_bytes(await outbox.get())
+        await ws.send_str(ACCEPTED)
+        while is_token(token):
+            check_s = time.monotonic() + _TOKEN_CHECK_S
+            while (left_s := check_s - time.monotonic()) > 0:
+                with contextlib.suppress(TimeoutError):
+                    await ws.send_bytes(await asyncio.wait_for(outbox.get(), left_s))
+        await ws.close(code=WRONG_TOKEN)

@@ -5,7 +5,7 @@ import logging
 import os
 import sys
 import threading
-from importlib.resources import files
+import webbrowser
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
@@ -15,11 +15,12 @@ from fexpr_stream.errors import UserError
 from fexpr_stream.runtime.plans import OutputsPlan
 from fexpr_stream.settings.outputs import DEFAULT_PREVIEW_PORT, host_and_port
 
-from .access import Gate
+from ..output import Output
+from .access import OriginCheck
 from .health import Health
-from .output import Output
-from .picture_token import Launcher, read_token, token_path
-from .pictures import Pictures
+from .page_files import page_files
+from .picture_token import RedirectFile, read_token, token_path
+from .pictures import PictureRelay
 from .websocket import WebSockets
 
 HOST = "127.0.0.1"
@@ -37,14 +38,14 @@ log = logging.getLogger(__name__)
 
 
 class WebServer(Output):
-    def __init__(self, plan: OutputsPlan, health: Health, sockets: WebSockets, pictures: Pictures) -> None:
+    def __init__(self, plan: OutputsPlan, health: Health, sockets: WebSockets, pictures: PictureRelay) -> None:
         self._plan = plan
         self._health = health
         self._sockets = sockets
         self._pictures = pictures
-        self._gate = Gate(plan.settings.allow_origin)
-        self._page = {file.name: file.read_bytes() for file in (files(__package__) / "page").iterdir()}
-        self._launcher: Launcher | None = None
+        self._origins = OriginCheck(plan.settings.allow_origin)
+        self._page = page_files()
+        self._redirect: RedirectFile | None = None
 
     async def open(self) -> None:
         settings = self._plan.settings
@@ -66,17 +67,17 @@ class WebServer(Output):
         self._announce(f"{HOST}:{port}")
 
     def tick(self, now_s: float) -> None:
-        if self._launcher and (self._pictures.has_been_watched or now_s > self._launcher.expires_s):
-            self._launcher.remove()
-            self._launcher = None
+        if self._redirect and (self._pictures.has_been_watched or now_s > self._redirect.expires_s):
+            self._redirect.remove()
+            self._redirect = None
 
     async def close(self) -> None:
-        if self._launcher:
-            self._launcher.remove()
+        if self._redirect:
+            self._redirect.remove()
 
     @web.middleware
     async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        self._gate.check(request)
+        self._origins.check(request)
         response = await handler(request)
         if not response.prepared:
             response.headers.update(_HEADERS)
@@ -112,12 +113,18 @@ class WebServer(Output):
         else:
             log.info("preview: %s (its pictures need the token in %s)", url, token_path())
         if plan.first and plan.terminal and _has_desktop():
+            self._open_browser(private_url)
+
+    def _open_browser(self, url: str) -> None:
+        # Windows hides a command line from other users, and may open a file's address in an editor.
+        if sys.platform != "win32":
             try:
-                self._launcher = Launcher(private_url)
+                self._redirect = RedirectFile(url)
             except OSError as error:
                 log.warning("open that address yourself: the home folder cannot be written (%s)", error.strerror)
-            else:
-                threading.Thread(target=self._launcher.open, daemon=True).start()
+                return
+            url = self._redirect.url
+        threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()  # Some browsers block it.
 
 
 async def _listen(app: web.Application, host: str, *ports: int) -> int:

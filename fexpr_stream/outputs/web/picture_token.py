@@ -6,14 +6,14 @@ Every user of a machine can reach its loopback ports and read its command lines,
 import contextlib
 import os
 import secrets
-import tempfile
 import time
-import webbrowser
 from pathlib import Path
 
 import click
 
-_LAUNCHER_LIFE_S = 30
+from fexpr_core.files import write_atomically
+
+_REDIRECT_LIFE_S = 30
 
 
 def token_path() -> Path:
@@ -29,7 +29,7 @@ def read_token() -> str:
             return token.decode()
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     new_token = secrets.token_hex(16)
-    _write_private(path.parent, new_token + "\n").replace(path)
+    write_atomically(path, f"{new_token}\n".encode(), private=True)
     return new_token
 
 
@@ -41,25 +41,16 @@ def is_token(offered: str) -> bool:
         return False
 
 
-class Launcher:
-    """Opens a URL with a secret in it by way of a private file that redirects there."""
+class RedirectFile:
+    """A private page that leads to a URL with a secret in it, so that the browser's command line need not hold that."""
 
     def __init__(self, url: str) -> None:
         # In the home folder itself, since sandboxed browsers can read neither hidden folders nor the system's /tmp.
         page = f'<!doctype html><meta http-equiv="refresh" content="0;url={url}"><a href="{url}">Open the preview</a>'
-        self._path = _write_private(Path.home(), page, suffix=".html")
-        self.expires_s = time.monotonic() + _LAUNCHER_LIFE_S
-
-    def open(self) -> None:
-        """Blocks for as long as some browsers run."""
-        webbrowser.open(self._path.as_uri())
+        self._path = Path.home() / f"fexpr-stream-{secrets.token_hex(4)}.html"
+        write_atomically(self._path, page.encode(), private=True)
+        self.expires_s = time.monotonic() + _REDIRECT_LIFE_S
+        self.url = self._path.as_uri()
 
     def remove(self) -> None:
         self._path.unlink(missing_ok=True)
-
-
-def _write_private(folder: Path, text: str, suffix: str = "") -> Path:
-    handle, name = tempfile.mkstemp(suffix, "fexpr-stream-", folder)
-    with os.fdopen(handle, "w") as file:
-        file.write(text)
-    return Path(name)

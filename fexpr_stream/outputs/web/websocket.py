@@ -4,14 +4,17 @@ import asyncio
 import contextlib
 import socket
 from collections import OrderedDict
-from typing import get_args
+from collections.abc import Iterable
+from typing import Any
 
 from aiohttp import WSCloseCode, WSMsgType, web
 
-from fexpr_stream.protocol.records import End, Event, Kind, Message, Record, Status, to_json
+from fexpr_stream.protocol.presence import Presence
+from fexpr_stream.protocol.records import End, Event, Kind, Record, Status, kind_of, to_json
 
-from .output import Output
+from ..output import Output
 
+TOPICS = ("faces", "events", "gestures", "status", "end")
 MAX_CLIENTS = 256
 MAX_BACKLOG = 10_000
 """Events held for a stalled client. Past this it is cut off, so that it knows it has missed some."""
@@ -39,7 +42,7 @@ class _Client:
         return kind in self._topics and (not self._sources or source is None or source in self._sources)
 
     def put(self, kind: Kind, source: str | None, text: bytes) -> None:
-        replaces = kind != "events" and self._transport.get_write_buffer_size() > 0
+        replaces = kind not in ("events", "gestures") and self._transport.get_write_buffer_size() > 0
         key = (kind, source) if replaces else object()
         self._waiting[key] = text
         self._waiting.move_to_end(key)
@@ -63,7 +66,10 @@ class _Client:
 
 
 class WebSockets(Output):
-    def __init__(self) -> None:
+    """Each connection starts from nobody, and is first told of what is open."""
+
+    def __init__(self, presence: Presence) -> None:
+        self._presence = presence
         self._clients: set[_Client] = set()
 
     @property
@@ -73,8 +79,8 @@ class WebSockets(Output):
     async def serve(self, request: web.Request) -> web.WebSocketResponse:
         """`?source=NAME` and `?topic=KIND` may each be repeated."""
         topics = set(request.query.getall("topic", ["faces"]))
-        if not topics.issubset(get_args(Kind)) or not {"source", "topic"}.issuperset(request.query):
-            raise web.HTTPBadRequest(text=f"The choices are source=NAME and topic={'|'.join(get_args(Kind))}.\n")
+        if not topics.issubset(TOPICS) or not {"source", "topic"}.issuperset(request.query):
+            raise web.HTTPBadRequest(text=f"The choices are source=NAME and topic={'|'.join(TOPICS)}.\n")
         if len(self._clients) >= MAX_CLIENTS or request.transport is None:
             raise web.HTTPServiceUnavailable(text=f"This port serves at most {MAX_CLIENTS} WebSocket clients.\n")
         transport = request.transport
@@ -82,6 +88,8 @@ class WebSockets(Output):
         await ws.prepare(request)
         client = _Client(ws, transport, topics, set(request.query.getall("source", [])))
         self._clients.add(client)
+        for start in self._presence.open():
+            _send([client], start)
         try:
             async for _ in ws:  # Clients have nothing to say, but pings and closes are answered while reading.
                 pass
@@ -91,25 +99,26 @@ class WebSockets(Output):
         return ws
 
     def on_record(self, record: Record) -> None:
-        self._send("faces", record["source"], record)
+        _send(self._clients, record)
 
     def on_event(self, event: Event) -> None:
-        self._send("events", event["source"], event)
+        _send(self._clients, event)
 
     def on_status(self, status: Status) -> None:
-        self._send("status", None, status)
+        _send(self._clients, status)
 
     def on_end(self, end: End) -> None:
-        self._send("end", end["source"], end)
+        _send(self._clients, end)
 
     async def close(self) -> None:
         for client in self._clients:
             client.end()
         await asyncio.gather(*(client.writer for client in self._clients), return_exceptions=True)
 
-    def _send(self, kind: Kind, source: str | None, message: Message) -> None:
-        text = b""
-        for client in self._clients:
-            if client.wants(kind, source):
-                text = text or to_json(message)
-                client.put(kind, source, text)
+
+def _send(clients: Iterable[_Client], message: Any) -> None:
+    kind, source, text = kind_of(message), message.get("source"), b""
+    for client in clients:
+        if client.wants(kind, source):
+            text = text or to_json(message)
+            client.put(kind, source, text)

@@ -14,7 +14,7 @@ _MAX_HINTS = 100
 log = logging.getLogger(__name__)
 
 
-class Gate:
+class OriginCheck:
     """Any site that the user visits can make the browser call a loopback port. Host and Origin give that away."""
 
     def __init__(self, allowed_urls: Iterable[str]) -> None:

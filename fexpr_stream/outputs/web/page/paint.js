@@ -1,22 +1,18 @@
-// What the stage, the bars and the timeline have in common.
+// What the stage, the curves and the timeline have in common.
+import service from "./service.js";
+
 export const INK = "#10131a";
+export const DIM = "#939cab";
+export const UNRELIABLE = service.colors.unreliable;
 
-const colors = new Map([
-  ["neutral", "#9db4d3"],
-  ["happy", "#ffc94d"],
-  ["surprise", "#4fd8d0"],
-  ["sad", "#6c95ff"],
-  ["angry", "#ff6f61"],
-  ["disgust", "#8fd35c"],
-  ["fear", "#bb8cff"],
-  ["contempt", "#f48fc4"],
-]);
+const labelColors = new Map(Object.entries(service.colors.labels));
 
-// A bundle may have any labels. The golden angle keeps each new hue far from the ones before it.
-export function colorOf(label) {
-  if (!colors.has(label)) colors.set(label, `hsl(${(colors.size * 137.5) % 360} 75% 68%)`);
-  return colors.get(label);
-}
+// A name with no colour of its own takes one by its place in the bundle's list, as it does in batch's reports.
+export const colorAt = (place) => service.colors.others.at(place % service.colors.others.length);
+
+export const colorOf = (label, face) => labelColors.get(label) ?? colorAt(Object.keys(face.probabilities).indexOf(label));
+
+export const toneOf = (face) => (face.reliable ? colorOf(face.steady_expression, face) : UNRELIABLE);
 
 // Clears a canvas, sharp at any zoom, to be drawn on in CSS pixels.
 export function beginDrawing(canvas) {

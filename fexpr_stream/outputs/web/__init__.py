@@ -1,0 +1,1 @@
+"""The web port: the preview page and its pictures, the WebSocket, /status and /metrics."""
