@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .batch.analysis import read_records
     from .batch.tables.dataframe import to_dataframe
+    from .client.face_events import FaceEvents
     from .client.sender import FrameSender
     from .client.subscription import subscribe
 
-__all__ = ["FrameSender", "read_records", "subscribe", "to_dataframe"]
+__all__ = ["FaceEvents", "FrameSender", "read_records", "subscribe", "to_dataframe"]
 
 _MODULES = {
+    "FaceEvents": ".client.face_events",
     "FrameSender": ".client.sender",
     "read_records": ".batch.analysis",
     "subscribe": ".client.subscription",

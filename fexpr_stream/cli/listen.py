@@ -18,8 +18,8 @@ from fexpr_stream.protocol.records import DEFAULT_ADDRESS, to_json
     type=click.Choice(TOPICS),
     multiple=True,
     default=["faces"],
-    help="faces: a record a frame (the default). events: a face entered, changed or left. status: rates, once a "
-    "second. Repeatable.",
+    help="faces: a record a frame (the default). events: a face entered, changed or left. gestures: it blinked, "
+    "smiled or moved its head. status: rates, once a second. Repeatable.",
 )
 @click.option("--source", metavar="NAME", multiple=True, help="Only this source. Repeatable.")
 @click.option("--newest", is_flag=True, help="Skip to the newest record when the output is read slowly.")

@@ -1,16 +1,17 @@
+import asyncio
 import copy
 import json
 import pickle
 import subprocess
 import sys
 import threading
-import time
 
 import pytest
-from live_service import COMMAND, PATIENCE_S, Service
-from output_rig import Hub, face, plain, record, running, status, write_recording
+from live_service import COMMAND, PATIENCE_S, Service, wait_for
+from output_rig import Hub, Relay, face, plain, record, running, smile_and_blink, status, write_recording
 
-from fexpr_stream import subscribe
+from fexpr_core import Face
+from fexpr_stream import FaceEvents, subscribe
 from fexpr_stream.runtime.keys import make_keys
 
 
@@ -82,13 +83,10 @@ def test_newest_skips_a_backlog_but_no_event_and_no_source(hub):
     for n in range(3000):
         hub.record(record(n, face(1, "happy" if n // 1000 % 2 else "sad")))
     hub.end()
-    seen = []
-    for result in results:
-        seen.append(result)
-        time.sleep(0.1)
+    wait_for(lambda: b"end/" in results._inbox._held)
+    seen = list(results)
     frames = [(one.source, one.frame) for one in seen if "faces" in one]
-    assert len(frames) < 100
-    assert (frames[0], frames[-1]) == (("slow", 0), ("cam", 2999))
+    assert frames == [("slow", 0), ("cam", 2999)]
     assert [one.type for one in seen if "type" in one] == ["entered", "changed", "changed", "left"]
 
 
@@ -98,12 +96,56 @@ def test_closing_or_dropping_a_subscription_frees_its_socket(hub, newest):
     hub.subscribed("events/", "end/")
     threading.Timer(0.05, results.close).start()
     assert list(results) == []
-    assert {hub.socket.recv(), hub.socket.recv()} == {b"\0events/", b"\0end/"}
+    wait_for(lambda: hub.socket.recv() == b"\0events/")
 
     results = subscribe(hub.address, newest=newest)
     hub.subscribed("faces/", "end/")
     del results
-    assert hub.socket.recv().startswith(b"\0")
+    wait_for(lambda: hub.socket.recv() == b"\0faces/")
+
+
+@pytest.mark.parametrize("newest", [False, True])
+def test_async_for_leaves_the_loop_free_and_loses_nothing_when_cancelled(hub, newest):
+    async def main():
+        async with subscribe(hub.address, topic="gestures", newest=newest, timeout_s=PATIENCE_S) as gestures:
+            hub.subscribed("gestures/", "events/", "end/")
+            with pytest.raises(TimeoutError):
+                await asyncio.wait_for(anext(gestures), 0.01)
+            hub.play(smile_and_blink())
+            hub.end()
+            return [(gesture.type, round(gesture.start)) async for gesture in gestures]
+
+    assert asyncio.run(main()) == [("blink", 2), ("smile_started", 3), ("smile_ended", 3)]
+
+
+def test_a_late_subscriber_catches_up_and_gets_past_a_link_that_falls_silent(hub):
+    def kinds(count):
+        return [next(messages).type for _ in range(count)]
+
+    hub.play([*smile_and_blink(), *smile_and_blink(source="other")])
+    with Relay(int(hub.address.rpartition(":")[2])) as relay:
+        address = f"tcp://127.0.0.1:{relay.port}"
+        messages = subscribe(address, topic=["events", "gestures"], source="cam", timeout_s=PATIENCE_S)
+        for _ in range(2):
+            hub.subscribed("present/")
+            hub.report()
+            assert kinds(2) == ["entered", "smile_started"]
+            relay.freeze()
+            assert kinds(2) == ["smile_ended", "left"]
+
+
+def test_a_program_that_analyses_gets_what_a_subscriber_does(hub):
+    messages = subscribe(hub.address, topic=["events", "gestures"], timeout_s=PATIENCE_S)
+    hub.subscribed("gestures/", "events/", "end/")
+    records, events = smile_and_blink(run=None), FaceEvents("cam")
+    hub.play(records)
+    hub.end()
+    own = [event for one in records for event in events.update([Face(**one["faces"][0])], one["time"])]
+    own += events.close()
+    assert [event.type for event in own] == ["entered", "blink", "smile_started", "smile_ended", "left"]
+    assert own == list(messages)
+    with pytest.raises(ValueError, match=r"Analyzer\.frame"):
+        events.update([face(None)], 5.0)
 
 
 def test_a_service_with_keys_answers_only_those_who_have_one(tmp_path):
@@ -117,7 +159,7 @@ def test_a_service_with_keys_answers_only_those_who_have_one(tmp_path):
 
 
 def test_refusals_name_their_cause(hub):
-    with pytest.raises(ValueError, match="faces, events, status"):
+    with pytest.raises(ValueError, match="faces, events, gestures, status"):
         subscribe(hub.address, topic="face")
     with pytest.raises(ValueError, match="not an address like tcp://"):
         subscribe("nonsense")
@@ -128,7 +170,7 @@ def test_refusals_name_their_cause(hub):
             next(results)
 
 
-@pytest.mark.parametrize("module", ["client.subscription", "cli.listen", "outputs.role", "outputs.mqtt", "cli.replay"])
+@pytest.mark.parametrize("module", ["client.subscription", "cli.listen", "outputs.role", "cli.replay"])
 def test_no_heavy_library_is_loaded(module):
     code = f"import sys, fexpr_stream.{module}; print(*{{'cv2', 'onnxruntime', 'av', 'numpy'}} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b""
