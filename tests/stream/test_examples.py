@@ -8,6 +8,7 @@ import sys
 import threading
 from pathlib import Path
 
+import made_up_records as made_up
 import pytest
 from browser import chromium
 from live_service import PATIENCE_S, Service
@@ -46,11 +47,56 @@ def test_node(service):
     prints_then_ends(service, "cam frame 1: face 5 sad", *command)
 
 
-def test_web_page(service):
+@pytest.fixture(scope="module")
+def visit():
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=EXAMPLES)
     with chromium() as browser, http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        page = browser.new_page()
-        page.goto(f"http://localhost:{server.server_port}/subscriber.html?port={service.port}")
-        page.wait_for_function("document.body.innerText === 'happy, sad'")
+
+        def visit(name, service):
+            page = browser.new_page()
+            page.goto(f"http://localhost:{server.server_port}/{name}?port={web_port(service.stderr)}")
+            return page
+
+        yield visit
         server.shutdown()
+
+
+def test_web_page(service, visit):
+    page = visit("subscriber.html", service)
+    page.wait_for_function("document.body.innerText === 'cam: happy, sad'")
+    service.stop()
+    page.wait_for_function("document.body.innerText.startsWith('Waiting')")
+
+
+@pytest.fixture
+def gesturing(tmp_path):
+    def face_at(time_s):
+        signals = {"smile": 0.9 * made_up.during(time_s, (3, 5)), "eyes_closed": made_up.during(time_s, (2, 2.15))}
+        return made_up.face(
+            pitch=-14 * made_up.waves(time_s, 6, 2), yaw=45 * made_up.during(time_s, (9, 11)), **signals
+        )
+
+    recording = write_recording(tmp_path / "r.jsonl", made_up.records(face_at, 13, source="cam"))
+    with Service("replay", recording, "--loop", "--speed", 10) as service:
+        yield service
+
+
+def test_gestures_in_asyncio(gesturing):
+    with running(sys.executable, EXAMPLES / "gestures.py", gesturing.address, stdout=subprocess.PIPE) as example:
+        for reaction in ("Blink", "Nice to see you too", "I take that as a yes", "Pausing until you look back"):
+            assert f"cam, face 1: {reaction}\n" in example.stdout
+        gesturing.stop()
+        assert example.wait(PATIENCE_S) == 0
+
+
+def test_gestures_in_a_web_page(gesturing, visit):
+    page = visit("gestures.html", gesturing)
+    for sign in ("querySelector('svg.smiling')", "querySelector('svg.away')"):
+        page.wait_for_function(f"document.{sign}")
+    for part in ("svg", ".eyes"):
+        page.wait_for_function(
+            f"document.querySelector('{part}')?.getAnimations().some((one) => !one.transitionProperty)"
+        )
+    gesturing.stop()
+    page.wait_for_function("!document.querySelector('svg')")
