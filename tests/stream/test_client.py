@@ -186,10 +186,10 @@ def test_listen_prints_json_lines_until_the_end(hub):
 
 
 def test_listen_stops_at_its_count(hub):
-    with running(*COMMAND, "listen", hub.address, "--topic=events", "--count=1", stdout=subprocess.PIPE) as listener:
-        hub.subscribed("events/")
-        hub.record(record(0, face(1), face(2)))
-        assert [json.loads(line)["track"] for line in listener.stdout] == [1]
+    with running(*COMMAND, "listen", hub.address, "--topic=gestures", "--count=1", stdout=subprocess.PIPE) as listener:
+        hub.subscribed("gestures/")
+        hub.play(smile_and_blink())
+        assert [json.loads(line)["type"] for line in listener.stdout] == ["blink"]
 
 
 def test_listen_fails_in_one_line_when_nothing_comes(hub):

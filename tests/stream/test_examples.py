@@ -1,7 +1,8 @@
-"""Runs each program in examples/ against a replay."""
+"""Runs each program in examples/, and the Python in docs/integrations.md, against a replay."""
 
 import functools
 import http.server
+import re
 import shutil
 import subprocess
 import sys
@@ -13,6 +14,8 @@ import pytest
 from browser import chromium
 from live_service import PATIENCE_S, Service
 from output_rig import face, record, running, web_port, write_recording
+
+from fexpr_stream.protocol.records import DEFAULT_ADDRESS
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -39,6 +42,17 @@ def test_plain_python(service):
 
 def test_python_with_subscribe(service):
     prints_then_ends(service, "cam: face 4 entered (happy)", sys.executable, EXAMPLES / "events.py", service.address)
+
+
+def test_the_python_in_the_docs(tmp_path):
+    programs = re.findall(r"```python\n(.*?)```", (EXAMPLES.parent / "docs/integrations.md").read_text("utf-8"), re.S)
+    assert len(programs) == 4
+    recording = write_recording(tmp_path / "r.jsonl", [record(n, face(), source="demo") for n in range(3)])
+    with Service("replay", recording, "--loop") as service:
+        for program in programs:
+            code = program.replace(DEFAULT_ADDRESS, service.address)
+            with running(sys.executable, "-u", "-c", code, stdout=subprocess.PIPE) as example:
+                assert ("demo" if DEFAULT_ADDRESS in program else "1 entered") in example.stdout.readline()
 
 
 @pytest.mark.skipif(not shutil.which("node"), reason="node is not installed")

@@ -1,64 +1,18 @@
-import contextlib
-import getpass
 import json
-import os
-import queue
 import re
 import shutil
-import socket
 import subprocess
-import threading
 
 import jinja2
 import pytest
-from live_service import PATIENCE_S, free_port, wait_for
-from output_rig import Hub, Outputs, Relay, face, record, running, smile_and_blink, status
+from live_service import free_port, wait_for
+from output_readers import broker, json_on, needs_mosquitto, watching
+from output_rig import Hub, Outputs, Relay, face, record, smile_and_blink, status
 
 from fexpr_stream.outputs.mqtt.means import Means
 
-paho = pytest.importorskip("paho.mqtt.client")
-MOSQUITTO = shutil.which("mosquitto", path=os.pathsep.join([os.environ["PATH"], "/usr/sbin"]))
-pytestmark = pytest.mark.skipif(MOSQUITTO is None, reason="mosquitto is not installed")
-
-
-@contextlib.contextmanager
-def broker(folder, port, rules="allow_anonymous true"):
-    def listens():
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
-
-    settings = folder / "mosquitto.conf"
-    settings.write_text(f"user {getpass.getuser()}\nlog_dest none\nlistener {port} 127.0.0.1\n{rules}\n")
-    with running(MOSQUITTO, "-c", settings):
-        wait_for(listens)
-        yield
-
-
-@contextlib.contextmanager
-def watching(port):
-    """Yields a function that returns the next message on a topic."""
-    inboxes, subscribed = {}, threading.Event()
-    client = paho.Client(paho.CallbackAPIVersion.VERSION2)
-    client.on_message = lambda _, __, message: inboxes.setdefault(message.topic, queue.Queue()).put(message)
-    client.on_subscribe = lambda *_: subscribed.set()
-    client.connect("127.0.0.1", port)
-    client.subscribe("#", qos=1)
-    client.loop_start()
-    assert subscribed.wait(PATIENCE_S)
-
-    def next_on(topic):
-        return inboxes.setdefault(topic, queue.Queue()).get(timeout=PATIENCE_S)
-
-    next_on.inboxes = inboxes
-    yield next_on
-    client.disconnect()
-    client.loop_stop()
-
-
-def json_on(next_on, topic, where=lambda message: True):
-    while not where(message := json.loads(next_on(topic).payload)):
-        pass
-    return message
+pytest.importorskip("paho.mqtt.client")
+pytestmark = needs_mosquitto
 
 
 def events_on(next_on, count):

@@ -1,48 +1,16 @@
 import re
-import socket
-import time
 from pathlib import Path
 
 import pytest
-from live_service import PATIENCE_S, Service, wait_for
+from live_service import Service, wait_for
+from output_readers import osc_receiver
 from output_rig import Hub, Outputs, face, record, smile_and_blink, status
-from pythonosc.osc_packet import OscPacket
-
-
-class Receiver:
-    """Keeps the last value at each address, as a patch does."""
-
-    def __init__(self, udp):
-        self.udp = udp
-        self.address = f"localhost:{udp.getsockname()[1]}"
-        self.values = {}
-        self.largest = 0
-        self.events = []
-
-    def until(self, address, *values):
-        deadline_s = time.monotonic() + PATIENCE_S
-        while True:
-            assert time.monotonic() < deadline_s, f"{address} never became {values}"
-            datagram = self.udp.recv(65536)
-            self.largest = max(self.largest, len(datagram))
-            news = {timed.message.address: timed.message.params for timed in OscPacket(datagram).messages}
-            self.values.update(news)
-            self.events += [
-                (a.rpartition("/")[2], *news[a][:2]) for a in news if re.search("(entered|left)$|/gesture/", a)
-            ]
-            if news.get(f"/fexpr/{address}") == list(values):
-                return
-
-    def __getitem__(self, address):
-        return self.values[f"/fexpr/{address}"]
 
 
 @pytest.fixture
 def osc():
-    with socket.socket(type=socket.SOCK_DGRAM) as udp:
-        udp.bind(("127.0.0.1", 0))
-        udp.settimeout(PATIENCE_S)
-        yield Receiver(udp)
+    with osc_receiver() as receiver:
+        yield receiver
 
 
 @pytest.fixture

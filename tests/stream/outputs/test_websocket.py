@@ -5,9 +5,11 @@ import socket
 import aiohttp
 import pytest
 from live_service import PATIENCE_S, Service, free_port, wait_for
+from media_files import write_video
 from output_rig import Outputs, face, get, plain, record, smile_and_blink, status, write_recording
 
 from fexpr_stream.live.hub.publisher import Publisher
+from fexpr_stream.sources.demo import portraits
 
 
 def with_session(scenario):
@@ -62,7 +64,8 @@ def test_a_late_client_first_hears_what_is_going_on_and_a_lost_hub_ends_it(tmp_p
         with_session(scenario)
 
 
-def test_a_client_that_was_waiting_gets_a_recording_from_its_start(tmp_path):
+@pytest.mark.parametrize("command", ["replay", "--source"])
+def test_a_client_that_was_waiting_gets_a_recording_from_its_start(tmp_path, command):
     async def scenario(session):
         while True:
             try:
@@ -70,9 +73,11 @@ def test_a_client_that_was_waiting_gets_a_recording_from_its_start(tmp_path):
             except aiohttp.ClientConnectionError:
                 await asyncio.sleep(0.05)
 
-    port, recording = free_port(), write_recording(tmp_path / "r.jsonl", [record(n, face()) for n in range(3)])
-    with Service("replay", recording, "--preview-port", port):
-        assert [one["frame"] for one in with_session(scenario)] == [0, 1, 2]
+    port, recording = free_port(), write_recording(tmp_path / "r.jsonl", [record(n, face()) for n in range(2)])
+    if command == "--source":
+        recording = write_video(tmp_path / "v.mp4", portraits()[:1] * 2, fps=1)
+    with Service(command, recording, "--preview-port", port):
+        assert [one["frame"] for one in with_session(scenario)] == [0, 1]
 
 
 def test_a_stalled_client_gets_the_newest_and_every_event_and_others_lose_nothing(tmp_path):
