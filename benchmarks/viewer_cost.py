@@ -35,6 +35,7 @@ def picture_taker(url, token, sources, ready, done):
     async def watch():
         async with aiohttp.ClientSession() as session, session.ws_connect(f"{url}pictures") as ws:
             await ws.send_str(token)
+            await ws.receive_str()
             while not done.is_set():
                 for source in sources:
                     await ws.send_str(source)

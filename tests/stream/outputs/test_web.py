@@ -17,8 +17,10 @@ posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs file mode
 
 
 def test_status_is_503_until_every_source_is_live_and_when_reports_stop(tmp_path):
-    def answer(problems):
+    def answer(problems, report=None):
         def matches():
+            if report:
+                outputs.hub.status(report)
             code, _, text = get(outputs.port, "/status")
             return json.loads(text)["problems"] == problems and (code, json.loads(text)["healthy"])
 
@@ -26,12 +28,10 @@ def test_status_is_503_until_every_source_is_live_and_when_reports_stop(tmp_path
 
     with Outputs(tmp_path) as outputs:
         assert answer(["the service is starting"]) == (503, False)
-        outputs.hub.status(status({"a": "live", "b": "down", "c": "opening"}))
-        assert answer(["b is down", "c is opening"]) == (503, False)
-        outputs.hub.status(status({"a": "live"}, workers=0, fps=0.0))
-        assert answer(["no worker is running"]) == (503, False)
-        outputs.hub.status(status({"a": "live", "b": "ended"}))
-        assert answer([]) == (200, True)
+        mixed = status({"a": "live", "b": "down", "c": "opening"})
+        assert answer(["b is down", "c is opening"], mixed) == (503, False)
+        assert answer(["no worker is running"], status({"a": "live"}, workers=0, fps=0.0)) == (503, False)
+        assert answer([], status({"a": "live", "b": "ended"})) == (200, True)
         assert answer(["the service has stopped reporting"]) == (503, False)
 
 
@@ -39,8 +39,12 @@ def test_prometheus_reads_the_metrics_whatever_the_source_is_called(tmp_path):
     name = 'a "b"\\\n{c}'
     with Outputs(tmp_path) as outputs:
         outputs.hub.record(record(0, face(), source=name))
-        outputs.hub.status(status({name: "live"}))
-        text = wait_for(lambda: "\nfexpr_healthy 1" in (text := get(outputs.port, "/metrics")[2]) and text)
+
+        def when_healthy():
+            outputs.hub.status(status({name: "live"}))
+            return "\nfexpr_healthy 1" in (text := get(outputs.port, "/metrics")[2]) and text
+
+        text = wait_for(when_healthy)
     samples = [sample for family in text_string_to_metric_families(text) for sample in family.samples]
     values = {(sample.name, *sample.labels.values()): sample.value for sample in samples}
     assert values["fexpr_dropped_frames_total", name] == 7
