@@ -1,6 +1,7 @@
 """Pixels in, faces out."""
 
 import os
+from math import inf
 from numbers import Real
 from typing import Any
 
@@ -44,11 +45,9 @@ class Analyzer:
         smoothing_s: float = DEFAULT_SMOOTHING_S,
         rgb: bool = False,
     ) -> None:
-        if min_face_px is not None and not (
-            isinstance(min_face_px, Real) and SMALLEST_MIN_FACE_PX <= min_face_px <= MAX_SIDE_PX
-        ):
+        if min_face_px is not None and not _is_between(SMALLEST_MIN_FACE_PX, min_face_px, MAX_SIDE_PX):
             raise ValueError(f"min_face_px must be from {SMALLEST_MIN_FACE_PX} to {MAX_SIDE_PX}, not {min_face_px!r}")
-        if not (isinstance(smoothing_s, Real) and smoothing_s >= 0):
+        if not _is_between(0, smoothing_s, inf):
             raise ValueError(f"smoothing_s must be 0 or more seconds, not {smoothing_s!r}")
         self._min_face_px, self._smoothing_s, self._rgb = min_face_px, smoothing_s, bool(rgb)
         self._memory: list[Pixels] = []
@@ -102,7 +101,8 @@ class Analyzer:
             measured = self._measurer.read_new(picture, seen, followed)
         else:
             measured = self._in_boxes(picture, boxes)
-        faces = [self._on_track(*pair, picture, time_s) for pair in self._tracker.update(picture, measured, time_s)]
+        tracked = self._tracker.update(picture, measured, time_s)
+        faces = [self._on_track(each, track, picture, time_s) for each, track in tracked]
         if boxes is None:
             self._hint_watch.update(self._sure_faces, picture, self._detector.smallest(picture), faces, time_s)
         return faces
@@ -138,3 +138,7 @@ class Analyzer:
         face.track, face.steady_expression = track.number, NO_READING if label is None else self._model.labels[label]
         face.still = track.stillness.update(picture, measured.face, time_s)
         return face
+
+
+def _is_between(low: float, value: object, high: float) -> bool:
+    return isinstance(value, Real) and low <= float(value) <= high

@@ -15,6 +15,7 @@ from .tables import HIT, WINDOW_CELLS, Cascade, Integers, Records, locate
 
 MARGIN_CELLS = 3  # how far a window may hang over the edge, to find a face that the edge cuts
 SNAP = 1.02  # a level this close to an octave is that octave, which saves scaling it
+N_LAYOUTS = 4  # that are kept: a video is searched for two sizes of face, and probed on its side
 GROUP_OVERLAP = 0.4
 WINDOWS_PER_CANDIDATE = 200  # a limit for busy textures; a picture packed with faces stays under it
 
@@ -35,6 +36,21 @@ class Level(NamedTuple):
     def n_windows(self) -> int:
         return self.n_window_rows * self.n_window_columns
 
+    @property
+    def geometry(self) -> tuple[int, float, float, float, float]:
+        """What the kernels need to tell where a window is in the picture."""
+        return self.pitch, WINDOW_CELLS / 2 - MARGIN_CELLS, self.cell_width, self.cell_height, self.face_height
+
+
+class Changes(NamedTuple):
+    """Where a video's frame may have a new face."""
+
+    cells: Pixels
+    """A coarse map of the picture, set where it has changed."""
+    cell_px: float
+    known: Spots
+    """The faces that need no finding."""
+
 
 def default_min_face_px(height: int, width: int) -> float:
     return min(max(min(height, width) / 8, 20), 48)
@@ -45,41 +61,49 @@ class Scanner:
         self._cascade = cascade
         self._floor = int(cascade.stages["threshold"][-1]) - 1
         self._planes = Planes()
-        self._laid_out_for: tuple[float, ...] = ()
-        self._levels: list[Level] = []
+        self._layouts: dict[tuple[float, ...], list[Level]] = {}
         self._hits = np.empty(0, HIT)
 
-    def candidates(self, octaves: list[Pixels], min_face_px: float) -> Spots:
+    def candidates(self, octaves: list[Pixels], min_face_px: float, changes: Changes | None = None) -> Spots:
         """Groups of accepted windows, each scored by the sum of its windows' margins."""
-        windows = self.windows(octaves, min_face_px)
-        n_windows = sum(level.n_windows for level in self._levels)
-        return merge(windows, GROUP_OVERLAP, limit=16 + n_windows // WINDOWS_PER_CANDIDATE)
+        n_windows = sum([level.n_windows for level in self._layout(octaves, min_face_px)])
+        return merge(
+            self.windows(octaves, min_face_px, changes), GROUP_OVERLAP, 16 + n_windows // WINDOWS_PER_CANDIDATE
+        )
 
-    def windows(self, octaves: list[Pixels], min_face_px: float) -> Spots:
-        found = [self.place(level, hits) for level, _, hits in self.levels(octaves, min_face_px) if len(hits)]
+    def windows(self, octaves: list[Pixels], min_face_px: float, changes: Changes | None = None) -> Spots:
+        found = [self.place(level, hits) for level, _, hits in self.levels(octaves, min_face_px, changes) if len(hits)]
         return np.concatenate(found) if found else np.empty((0, N_COLUMNS), np.float32)
 
     def place(self, level: Level, hits: Records) -> Spots:
         spots = np.empty((len(hits), N_COLUMNS), np.float32)
-        geometry = level.pitch, WINDOW_CELLS / 2 - MARGIN_CELLS, level.cell_width, level.cell_height, level.face_height
-        kernels.spots.place(hits, *geometry, self._floor, spots)
+        kernels.spots.place(hits, *level.geometry, self._floor, spots)
         return spots
 
-    def levels(self, octaves: list[Pixels], min_face_px: float) -> Iterator[tuple[Level, Pixels, Records]]:
+    def levels(
+        self, octaves: list[Pixels], min_face_px: float, changes: Changes | None = None
+    ) -> Iterator[tuple[Level, Pixels, Records]]:
         """Each level with its planes and the windows accepted there. The next level overwrites both."""
-        if self._laid_out_for != (key := (*octaves[0].shape, min_face_px)):
-            self._laid_out_for, self._levels = key, list(self._lay_out(octaves, min_face_px))
-            if self._levels and len(self._hits) < self._levels[0].n_windows:
-                self._hits = np.empty(self._levels[0].n_windows, HIT)
         runner = self._cascade.runner
-        for level in self._levels:
+        for level in self._layout(octaves, min_face_px):
             scaled = cv2.resize(octaves[level.octave], level.size, interpolation=cv2.INTER_LINEAR)
             planes = self._planes.compute(scaled, MARGIN_CELLS, level.n_rows, level.pitch)
             grid = level.pitch, level.n_window_rows, level.n_window_columns
             hits = self._hits[: runner.root(planes, level.offsets, *grid, self._hits)]
+            if changes and len(hits):
+                hits = hits[: kernels.spots.keep_new(hits, *level.geometry, *changes)]
             if len(hits) > (limit := 100 + int(self._cascade.busiest_share * level.n_windows)):
                 hits = hits[np.sort(hits["score"].argsort(kind="stable")[-limit:])]
-            yield level, planes, hits[: runner.finish(planes, level.offsets, hits)]
+            yield level, planes, hits[: runner.finish(planes, level.offsets, hits)] if len(hits) else hits
+
+    def _layout(self, octaves: list[Pixels], min_face_px: float) -> list[Level]:
+        if (key := (*octaves[0].shape, min_face_px)) not in self._layouts:
+            if len(self._layouts) == N_LAYOUTS:
+                self._layouts.clear()
+            self._layouts[key] = levels = list(self._lay_out(octaves, min_face_px))
+            if levels and len(self._hits) < levels[0].n_windows:
+                self._hits = np.empty(levels[0].n_windows, HIT)
+        return self._layouts[key]
 
     def _lay_out(self, octaves: list[Pixels], min_face_px: float) -> Iterator[Level]:
         face_height = min_face_px * self._cascade.level_step**0.5

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from .. import kernels
-from ..cascade.scanner import Scanner, default_min_face_px
+from ..cascade.scanner import Changes, Scanner, default_min_face_px
 from ..imaging.patches import CLUSTER, SCORE, SIZE, Pixels, Spots, as_spots
 from ..imaging.picture import Picture
 from ..limits import MAX_FACES
@@ -36,15 +36,14 @@ class Detector:
     ) -> list[Sighting]:
         """Every face in the picture, or in the parts of it that are set in `changed`, a coarse map.
 
-        In a video, `followed` are known to be there, and learn their cluster anew.
+        In a video, `followed` are known to be there. A search of the whole picture gives them their cluster anew.
         """
         known, smallest = followed or [], smallest or self.smallest(picture)
-        candidates = self._scanner.candidates(picture.octaves, smallest)
-        candidates = _apart(candidates[candidates[:, SCORE] >= self._min_strength], known)
+        changes = None
         if changed is not None:
-            touched = np.empty(len(candidates), bool)
-            kernels.spots.find_changed(candidates, changed, picture.width / changed.shape[1], touched)
-            candidates = candidates[touched]
+            changes = Changes(changed, picture.width / changed.shape[1], as_spots([face.spot() for face in known]))
+        candidates = self._scanner.candidates(picture.octaves, smallest, changes)
+        candidates = _apart(candidates[candidates[:, SCORE] >= self._min_strength], known)
         if self._face_net is None:
             found, lowest = [self._unrefined(*spot) for spot in candidates.tolist()], 0.0
         else:

@@ -53,7 +53,10 @@ class Picture:
     def _convert(self, left: int, top: int, right: int, bottom: int, n_octaves: int) -> None:
         grey = self._octaves[0]
         if self._conversion:
-            cv2.cvtColor(self._pixels[top:bottom, left:right], self._conversion, grey[top:bottom, left:right])
+            part = self._pixels[top:bottom, left:right]
+            if right - left < self.width:
+                kernels.octaves.prefetch(part)
+            cv2.cvtColor(part, self._conversion, grey[top:bottom, left:right])
         elif grey is not self._pixels:
             grey[top:bottom, left:right] = self._pixels[top:bottom, left:right]
         if n_octaves > 1:

@@ -3,6 +3,9 @@
 from cython cimport view
 from libc.stdint cimport uint8_t, uint16_t
 
+cdef enum:
+    CACHE_LINE = 64
+
 
 def halve(list octaves, Py_ssize_t left, Py_ssize_t top, Py_ssize_t right, Py_ssize_t bottom):
     """Fill each octave after the first with the 2x2 means of the one before, as far as a region of the first reaches.
@@ -25,3 +28,19 @@ def halve(list octaves, Py_ssize_t left, Py_ssize_t top, Py_ssize_t right, Py_ss
                 for i in range(right - left):  # vectorised
                     out[i] = <uint16_t>(upper[2 * i] + upper[2 * i + 1] + lower[2 * i] + lower[2 * i + 1] + 2) >> 2
         larger = smaller
+
+
+def prefetch(const uint8_t[:, :, :] pixels):
+    """Read a byte of each cache line of a part of a picture. The result means nothing.
+
+    These reads do not wait for one another. A conversion's would, at every row, and take five times as long.
+    """
+    cdef Py_ssize_t row, column, last = pixels.shape[1] - 1, step = max(CACHE_LINE // max(abs(pixels.strides[1]), 1), 1)
+    cdef uint8_t total = 0
+    for row in range(pixels.shape[0] if last >= 0 else 0):
+        column = 0
+        while column < last:
+            total += pixels[row, column, 0]
+            column += step
+        total += pixels[row, last, 0]
+    return total

@@ -1,6 +1,6 @@
 """Works on spots: rows of x, y (the centre), size, roll, score and cluster, each a square that may hold a face."""
 
-from libc.math cimport fabsf
+from libc.math cimport expf, fabsf
 from libc.stdint cimport uint8_t
 
 from fexpr_core.kernels.rows cimport CLUSTER, ROLL, SCORE, SIZE, Hit, X, Y
@@ -81,24 +81,77 @@ def merge(
     return n_groups
 
 
+cdef inline bint is_on(float x, float y, float size, const float[:, ::1] faces, Py_ssize_t face) except -1 nogil:
+    cdef float distance = max(fabsf(x - faces[face, X]), fabsf(y - faces[face, Y]))
+    return distance < 0.3 * faces[face, SIZE] and size < 1.6 * faces[face, SIZE]
+
+
 def find_apart(const float[:, ::1] spots, float[:, ::1] faces, uint8_t[::1] out):
     """Mark in out the spots that are on none of the faces. A face takes the cluster of the first spot that is on it."""
     cdef Py_ssize_t i, face
-    cdef float distance
     for i in range(spots.shape[0] - 1, -1, -1):
         out[i] = True
         for face in range(faces.shape[0]):
-            distance = max(fabsf(spots[i, X] - faces[face, X]), fabsf(spots[i, Y] - faces[face, Y]))
-            if distance < 0.3 * faces[face, SIZE] and spots[i, SIZE] < 1.6 * faces[face, SIZE]:
+            if is_on(spots[i, X], spots[i, Y], spots[i, SIZE], faces, face):
                 out[i], faces[face, CLUSTER] = False, spots[i, CLUSTER]
 
 
-def find_changed(const float[:, ::1] spots, const uint8_t[:, ::1] changed, float cell_px, uint8_t[::1] out):
-    """Mark in out the spots whose squares touch a cell that is set."""
-    cdef Py_ssize_t i, row, column, last_row = changed.shape[0] - 1, last_column = changed.shape[1] - 1
-    cdef float x, y, reach
+def keep_new(
+    Hit[::1] hits,
+    Py_ssize_t pitch,
+    float origin,
+    float step_x,
+    float step_y,
+    float size,
+    const uint8_t[:, ::1] changed,
+    float cell_px,
+    const float[:, ::1] known,
+):
+    """Move to the front the hits that touch a changed cell and are on no known face, and return how many.
+
+    The level's geometry is given as to `place`.
+    """
+    cdef Py_ssize_t i, face, n_kept = 0
+    cdef float x, y
+    for i in range(hits.shape[0]):
+        x, y = (hits[i].window % pitch + origin) * step_x, (hits[i].window // pitch + origin) * step_y
+        for face in range(known.shape[0]):
+            if is_on(x, y, size, known, face):
+                break
+        else:
+            if touches(changed, x / cell_px, y / cell_px, size / cell_px / 2):
+                hits[n_kept] = hits[i]
+                n_kept += 1
+    return n_kept
+
+
+cdef bint touches(const uint8_t[:, ::1] cells, float x, float y, float reach) except -1 nogil:
+    cdef Py_ssize_t row, column, left = max(<Py_ssize_t>(x - reach), 0), right = <Py_ssize_t>(x + reach) + 1
+    for row in range(max(<Py_ssize_t>(y - reach), 0), min(<Py_ssize_t>(y + reach) + 1, cells.shape[0])):
+        for column in range(left, min(right, cells.shape[1])):
+            if cells[row, column]:
+                return True
+    return False
+
+
+def move_passed(float[:, ::1] spots, const float[:, ::1] answers, float lowest_logit):
+    """Move to the front the spots whose answers, the screening net's, are high enough, and return how many.
+
+    Each is put where its face seems to be, and scored by its odds.
+    """
+    cdef Py_ssize_t i, n_passed = 0
+    cdef float size
     for i in range(spots.shape[0]):
-        x, y, reach, out[i] = spots[i, X] / cell_px, spots[i, Y] / cell_px, spots[i, SIZE] / cell_px / 2, False
-        for row in range(max(<Py_ssize_t>(y - reach), 0), min(<Py_ssize_t>(y + reach), last_row) + 1):
-            for column in range(max(<Py_ssize_t>(x - reach), 0), min(<Py_ssize_t>(x + reach), last_column) + 1):
-                out[i] |= changed[row, column] != 0
+        if answers[i, 0] > lowest_logit:
+            size = spots[i, SIZE]
+            spots[n_passed, X] = spots[i, X] + within(answers[i, 1], 1) * size
+            spots[n_passed, Y] = spots[i, Y] + within(answers[i, 2], 1) * size
+            spots[n_passed, SIZE] = size * expf(within(answers[i, 3], 1))
+            spots[n_passed, SCORE] = expf(within(answers[i, 0], 20))
+            spots[n_passed, ROLL], spots[n_passed, CLUSTER] = spots[i, ROLL], spots[i, CLUSTER]
+            n_passed += 1
+    return n_passed
+
+
+cdef inline float within(float value, float limit) noexcept nogil:
+    return min(max(value, -limit), limit)

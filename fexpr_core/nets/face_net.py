@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from math import exp, hypot, inf, log
 
-import numpy as np
-
+from .. import kernels
 from ..errors import require
 from ..face import LANDMARKS
-from ..imaging.patches import ROLL, SCORE, SIZE, Spots, as_spots, merge
+from ..imaging.patches import ROLL, Spots, as_spots, merge
 from ..imaging.picture import Picture
 from .network import Network
 from .sighting import Sighting
@@ -57,13 +56,8 @@ class FaceNet:
             return candidates
         answers = self._screen(picture.cut(candidates, self.settings.zoom, self._screen.side))
         lift = SCREEN_LIFT * (logit_of(lowest_score) - logit_of(self.settings.find_score))
-        passed = answers[:, 0] > self._screen_logit + lift
-        spots, answers = candidates[passed], answers[passed]
-        if len(spots):
-            shifts = answers[:, 1:].clip(-1, 1)
-            spots[:, :SIZE] += shifts[:, :2] * spots[:, SIZE, None]
-            spots[:, SIZE] *= np.exp(shifts[:, 2])
-            spots[:, SCORE] = np.exp(answers[:, 0].clip(-20, 20))
+        spots = candidates.copy()
+        spots = spots[: kernels.spots.move_passed(spots, answers, self._screen_logit + lift)]
         return merge(spots, overlap=0.35, limit=len(spots)) if len(spots) > 1 else spots
 
     def may_be_faces(self, picture: Picture, spots: Spots) -> list[bool]:

@@ -9,7 +9,7 @@ from ..imaging.picture import Picture
 from .search import small_face_px
 
 # Each wait is twice the one before: soon enough for a short clip, and then at little cost.
-FIRST_WAIT_S = 0.5
+FIRST_WAIT_S = 0.8
 LONGEST_WAIT_S = 4.0
 UPRIGHT_HOLDS_S = 10.0  # how long after an upright face a source is taken to be upright
 

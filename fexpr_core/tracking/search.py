@@ -36,14 +36,14 @@ class Schedule:
         """Due now if the next frame, one more step away, would be too late."""
         return not 0 <= time_s - self._checked_s <= self._interval_s - step_s
 
-    def changes(self, picture: Picture, time_s: float, smallest_px: float, everywhere: bool) -> Pixels:
-        """A coarse map of the picture, set where there may be a new face. Those parts now count as searched."""
+    def changes(self, picture: Picture, time_s: float, smallest_px: float, everywhere: bool) -> Pixels | None:
+        """A coarse map of where there may be a new face, or None for anywhere. Those parts now count as searched."""
         octaves, self._checked_s = picture.octaves, time_s
         cells = octaves[min(int(smallest_px / CELLS_PER_FACE).bit_length(), len(octaves)) - 1]
         recent = 0 <= time_s - self._searched_all_s < UNCHANGED_INTERVALS * self._interval_s
         if everywhere or not recent or cells.shape != self._cells.shape:
             self._searched_all_s, self._cells = time_s, cells.copy()
-            return np.ones_like(cells)
+            return None
         changed = cv2.threshold(cv2.absdiff(cells, self._cells), UNCHANGED_LEVELS, 1, cv2.THRESH_BINARY)[1]
         cv2.copyTo(cells, changed, self._cells)
         return changed
@@ -75,4 +75,6 @@ class Search:
             if not (everywhere or step_s <= 0 or schedule.is_due(time_s, step_s)):  # a stopped clock tells nothing
                 return known
         changed = schedule.changes(picture, time_s, smallest_px, everywhere or not self._can_follow)
-        return self._detector.search(picture, known, smallest_px, changed) if cv2.hasNonZero(changed) else known
+        if changed is not None and not cv2.hasNonZero(changed):
+            return known
+        return self._detector.search(picture, known, smallest_px, changed)

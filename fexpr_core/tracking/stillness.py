@@ -9,8 +9,10 @@ from ..imaging.picture import Picture
 from ..limits import STILL_AFTER_S
 from ..nets.sighting import Sighting
 
+# So that a living face costs almost nothing, it is left alone after a sign of life, and then sampled seldom at first.
+REST_S = 2.0
+SELDOM_UNTIL_S, SELDOM_INTERVAL_S = 2.9, 0.5
 SAMPLE_INTERVAL_S = 0.09  # a blink lasts longer
-REST_S = 1.5  # after a sign of life, so that a living face costs almost nothing
 LONGEST_STEP_S = 1.0  # a frame that is held for longer has been seen only once
 
 SIDE_PX, MARGIN_PX = 40, 6
@@ -34,7 +36,7 @@ _INNER = np.s_[MARGIN_PX:-MARGIN_PX, MARGIN_PX:-MARGIN_PX]
 class Stillness:
     def __init__(self) -> None:
         self._reference: _Reference | None = None
-        self._lifeless_s = self._reference_s = self._wait_s = 0.0
+        self._lifeless_s, self._reference_s, self._wait_s = 0.0, 0.0, REST_S
         self._time_s: float | None = None
 
     def update(self, picture: Picture, face: Sighting, time_s: float) -> bool:
@@ -42,7 +44,8 @@ class Stillness:
         step_s = 0.0 if self._time_s is None else min(time_s - self._time_s, LONGEST_STEP_S)
         self._time_s, self._lifeless_s, self._wait_s = time_s, self._lifeless_s + step_s, self._wait_s - step_s
         if self._wait_s <= 0:
-            self._wait_s, patch = SAMPLE_INTERVAL_S, _patch(picture, face)
+            self._wait_s = SELDOM_INTERVAL_S if self._lifeless_s < SELDOM_UNTIL_S else SAMPLE_INTERVAL_S
+            patch = _patch(picture, face)
             if self._reference and _is_life(*self._reference.unexplained(patch), face.height):
                 self._reference, self._lifeless_s, self._wait_s = None, 0.0, REST_S
             elif not self._reference or self._lifeless_s - self._reference_s > STILL_AFTER_S:  # as daylight moves on

@@ -56,7 +56,7 @@ class Tracker:
         """Each face with its track. A doubtful face that no track takes is left out."""
         arrivals, free = [_Arrival(each, detail_of(each.crop)) for each in measured], self.tracks.copy()
         for arrival in arrivals:
-            if (track := free.get(arrival.measured.expected_by)) and track.visible:
+            if (track := free.get(arrival.measured.expected_by or 0)) and track.visible:
                 arrival.change = track.appearance.change(arrival.detail)
                 if arrival.change <= ALLOWED_CHANGE:
                     arrival.track = free.pop(track.number)

@@ -169,12 +169,15 @@ def test_detail_and_its_likeness(build, random):
     assert kernels.appearance.likeness(detail_of(crop), detail_of(texture(random, 48, 48)), 1) < 0.6
 
 
-def test_spots_that_touch_a_change(build, random):
-    spots = random.uniform((0, 0, 5, 0, 1, 0), (120, 90, 40, 0, 9, 9), (40, 6)).astype("f4")
-    changed = (random.random((9, 12)) < 0.1).astype(np.uint8)
-    centres = 10 * np.argwhere(changed)[:, ::-1] + 5
-    kernels.spots.find_changed(spots, changed, 10, touched := np.empty(40, bool))
-    assert np.array_equal(touched, (abs(spots[:, None, :2] - centres).max(2) < spots[:, 2:3] / 2 + 5).any(1))
+def test_hits_are_kept_if_they_touch_a_change_and_are_on_no_known_face(build, random):
+    hits, spots, apart = np.zeros(99, HIT), np.empty((99, 6), "f4"), np.empty(99, bool)
+    hits["window"], geometry = random.permutation(30 * 20)[:99], (30, 3, 3.713, 3.917, 21)
+    changed, known = (random.random((9, 12)) < 0.1).astype(np.uint8), as_spots([(50, 40, 60, 0, 1, 0)])
+    kernels.spots.place(hits, *geometry, 0, spots)
+    kernels.spots.find_apart(spots, known, apart)
+    touching = (abs(spots[:, None, :2] - 10 * np.argwhere(changed)[:, ::-1] - 5).max(2) < 21 / 2 + 5).any(1)
+    expected = hits[touching & apart]
+    assert np.array_equal(hits[: kernels.spots.keep_new(hits, *geometry, changed, 10, known)], expected)
 
 
 def test_sharpness(build, random):
