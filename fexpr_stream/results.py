@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from fexpr_core.face import Box, Face, Pose
 from fexpr_stream.protocol.checks import complete_face
-from fexpr_stream.protocol.records import SCHEMA, EventType, GestureType, State, unpack
+from fexpr_stream.protocol.records import SCHEMA, EventType, GestureType, State
 
 
 class _Fields(dict[str, Any]):
@@ -114,13 +114,8 @@ class StatusResult(_Fields):
     sources: dict[str, SourceResult]
 
 
-def decode(kind: str, payload: bytes) -> Result | EventResult | GestureResult | StatusResult:
-    """The typed form of a message whose topic starts with `kind`."""
-    return as_result(kind, unpack(payload))
-
-
 def as_result(kind: str, fields: Any) -> Result | EventResult | GestureResult | StatusResult:
-    """The same for a message that is already unpacked."""
+    """The typed form of an unpacked message whose topic starts with `kind`."""
     if fields.get("schema") != SCHEMA:
         raise ValueError(f"the service sends schema {fields.get('schema')!r}, and this client reads schema {SCHEMA}")
     if kind == "faces":

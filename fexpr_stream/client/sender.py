@@ -1,6 +1,5 @@
 """Makes your own program a source of a running service."""
 
-import math
 import secrets
 import time
 from typing import Self
@@ -8,6 +7,7 @@ from typing import Self
 import numpy as np
 import zmq
 
+from fexpr_core.tracking.clock import Clock
 from fexpr_stream.protocol.records import DEFAULT_ADDRESS
 from fexpr_stream.runtime import messages
 from fexpr_stream.runtime.folder import running_services
@@ -28,6 +28,7 @@ class FrameSender:
         self._name, self._service, self._timeout_s = name, service, timeout_s
         self._session = secrets.randbits(52)
         self._started_s = time.perf_counter()
+        self._clock = Clock()
         self._socket: zmq.Socket | None = None
 
     def send(self, pixels: np.ndarray, time_s: float | None = None) -> None:
@@ -38,9 +39,7 @@ class FrameSender:
         and TimeoutError if no service takes the frame within `timeout_s`.
         """
         captured_at, now_s = time.time(), time.perf_counter()
-        time_s = now_s - self._started_s if time_s is None else float(time_s)
-        if not math.isfinite(time_s):
-            raise ValueError(f"time_s is {time_s}")
+        time_s = now_s - self._started_s if time_s is None else self._clock.seconds(time_s)
         pixels = np.ascontiguousarray(pixels)
         channels = pixels.shape[2] if pixels.ndim == 3 else 1
         if pixels.dtype != np.uint8 or pixels.ndim not in (2, 3) or channels not in (1, 3, 4):

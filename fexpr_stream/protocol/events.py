@@ -29,12 +29,10 @@ class _Source:
 class EventFinder:
     """Follows the records of any number of sources. Every `entered` gets exactly one `left`.
 
-    Only a reliable face enters or changes. An unreliable one keeps its track from leaving, and does no more,
-    unless `reliable_only` is False.
+    Only a reliable face enters or changes. An unreliable one keeps its track from leaving, and does no more.
     """
 
-    def __init__(self, reliable_only: bool = True) -> None:
-        self._reliable_only = reliable_only
+    def __init__(self) -> None:
         self._sources: dict[str, _Source] = {}
 
     def feed(self, record: Record, now_s: float = 0.0) -> list[Event]:
@@ -56,18 +54,13 @@ class EventFinder:
             if (track := tracks.get(number)) is None:
                 track = tracks[number] = _Track(None, time_s)
             track.seen_s = time_s
-            if expression != track.expression and (face["reliable"] or not self._reliable_only):
+            if expression != track.expression and face["reliable"]:
                 kind: EventType = "entered" if track.expression is None else "changed"
                 news.append(make_event(kind, record, number, expression, track.expression))
                 track.expression = expression
         for number in [n for n, track in tracks.items() if abs(time_s - track.seen_s) > TRACK_PATIENCE_S]:
             events += _leave(source, number)
         return events + news
-
-    def present(self, source: str) -> dict[int, str]:
-        """The steady expression of each track that has entered and not left, the earliest first."""
-        known = self._sources.get(source)
-        return {n: one.expression for n, one in known.tracks.items() if one.expression is not None} if known else {}
 
     def tracks(self) -> dict[str, list[int]]:
         """Of each source, the tracks that are not lost, whether or not they have entered."""

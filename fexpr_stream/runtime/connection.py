@@ -26,9 +26,11 @@ class Connection:
         self._complained = False
         self.socket = self._open()
 
-    def send(self, payload: bytes) -> bool:
+    def send(self, *parts: bytes) -> bool:
         try:
-            self.socket.send(payload, zmq.NOBLOCK)
+            for part in parts[:-1]:
+                self.socket.send(part, messages.MORE_AT_ONCE)
+            self.socket.send(parts[-1], messages.AT_ONCE)
         except zmq.Again:
             return False
         return True

@@ -1,6 +1,6 @@
 """The messages between the roles, and the checks that a peer's message must pass.
 
-    capture ── Frame + pixels, Ping ──▶ worker ─ Analysed, WorkerReport ─▶ hub
+    capture ── Batch + pixels, Ping ──▶ worker ─ Analysed, WorkerReport ─▶ hub
             ◀───────── Ready ──────────                                    ▲
             └──────────────────────── CaptureReport ───────────────────────┘
 
@@ -16,7 +16,8 @@ import msgspec
 import zmq
 from msgspec import Meta
 
-from fexpr_core.limits import MAX_PIXELS, MAX_SIDE_PX
+from fexpr_core.imaging.size import check_size
+from fexpr_core.limits import MAX_SIDE_PX
 from fexpr_stream.protocol.checks import check_record
 from fexpr_stream.protocol.records import MAX_RECORD_BYTES, State
 from fexpr_stream.settings.live import MAX_SOURCES, MinFace, Rotate, check_name
@@ -28,8 +29,10 @@ MAX_MESSAGE_BYTES = 4 * 2**20
 """For everything but pixels and records."""
 CUT_OFF = 2
 """A part over this many times its limit is not even received: ZeroMQ cuts the link, which is then made again."""
-MAX_CREDIT = 4
+MAX_CREDIT = 16
 PULSE_S = 0.25
+# Plain numbers, since arithmetic on pyzmq's enums takes microseconds.
+POLLIN, AT_ONCE, MORE_AT_ONCE = int(zmq.POLLIN), int(zmq.NOBLOCK), int(zmq.SNDMORE | zmq.NOBLOCK)
 
 _Side = Annotated[int, Meta(ge=1, le=MAX_SIDE_PX)]
 _Count = Annotated[int, Meta(ge=0, le=2**53)]
@@ -41,10 +44,9 @@ class Malformed(Exception):
     """A peer's message is not one that this release sends."""
 
 
-class Frame(msgspec.Struct, tag="frame2", array_like=True):
-    """The second part is width x height bytes of grey."""
+class Frame(msgspec.Struct, array_like=True):
+    """Its pixels are width x height bytes of grey."""
 
-    ticket: _Count
     feed: _Word
     serial: _Count
     source: str
@@ -57,22 +59,42 @@ class Frame(msgspec.Struct, tag="frame2", array_like=True):
     min_face: MinFace | None
     rotate: Rotate
     """How far the pixels have been turned."""
+    offset: _Count | None = None
+    """Where they lie in the shared memory. With None, they are the message's next part."""
 
 
-class Ping(msgspec.Struct, tag="ping1", array_like=True):
+class Batch(msgspec.Struct, tag="batch1", array_like=True):
+    """Whatever was waiting for the worker. The busier it is, the more frames share the cost of a message."""
+
     ticket: _Count
-    """That of the last frame sent."""
+    frames: Annotated[list[Frame], Meta(min_length=1, max_length=MAX_CREDIT)]
+
+
+class Memory(msgspec.Struct, array_like=True, frozen=True):
+    """How to find a `SharedPixels`."""
+
+    process: _Count
+    descriptor: _Count
+    token: _Count
+
+
+class Ping(msgspec.Struct, tag="ping2", array_like=True):
+    ticket: _Count
+    """That of the last batch sent."""
     runs: Annotated[list[_Word], Meta(max_length=MAX_SOURCES)]
     """The worker may forget the tracks of any other."""
+    memory: Memory | None = None
 
 
-class Ready(msgspec.Struct, tag="ready1", array_like=True):
+class Ready(msgspec.Struct, tag="ready2", array_like=True):
     credit: Annotated[int, Meta(ge=0, le=MAX_CREDIT)]
     """How many frames may be on their way to the worker at once."""
     ticket: _Count = 0
-    """The worker is done with every frame up to this one."""
-    n_tracks: Annotated[int, Meta(ge=0)] | None = None
-    """Given if that very frame's record went to the hub."""
+    """The worker is done with every batch up to this one."""
+    n_tracks: Annotated[list[_Count | None], Meta(max_length=MAX_CREDIT)] = []
+    """For each frame of that very batch, if its record went to the hub."""
+    memory: Memory | None = None
+    """The one that the worker has opened."""
 
 
 class Offer(msgspec.Struct, tag="offer1", array_like=True):
@@ -124,7 +146,7 @@ class WorkerReport(msgspec.Struct, tag="worker1"):
 
 
 encode = msgspec.msgpack.Encoder().encode
-_decode_for_worker = msgspec.msgpack.Decoder(Frame | Ping).decode
+_decode_for_worker = msgspec.msgpack.Decoder(Batch | Ping).decode
 _decode_ready = msgspec.msgpack.Decoder(Ready).decode
 _decode_offer = msgspec.msgpack.Decoder(Offer).decode
 _decode_for_hub = msgspec.msgpack.Decoder(Analysed | CaptureReport | WorkerReport).decode
@@ -139,16 +161,20 @@ def receive(socket: zmq.Socket) -> list[memoryview]:
     return [part.buffer for part in parts]
 
 
-def read_for_worker(parts: Sequence[Any]) -> Frame | Ping:
+def read_for_worker(parts: Sequence[Any], shared: memoryview | None = None) -> tuple[Batch | Ping, list[Any]]:
+    """The message, and the pixels of each of its frames."""
     try:
         message = _decode_for_worker(_small(parts[0]))
-        if isinstance(message, Ping):
-            _count(parts, 1)
-        else:
-            _check_pixels(parts, message, 1)
+        frames = message.frames if isinstance(message, Batch) else []
+        _count(parts, 1 + sum(frame.offset is None for frame in frames))
+        sent, pixels = iter(parts[1:]), []
+        for frame in frames:
+            at = frame.offset
+            pixels.append(next(sent) if at is None else (shared or b"")[at : at + frame.width * frame.height])
+            _check_pixels(pixels[-1], frame, 1)
     except _REFUSALS as error:
         raise Malformed(error) from None
-    return message
+    return message, pixels
 
 
 def read_ready(parts: Sequence[Any]) -> Ready:
@@ -162,16 +188,17 @@ def read_ready(parts: Sequence[Any]) -> Ready:
 def read_offer(parts: Sequence[Any]) -> Offer:
     try:
         offer = _decode_offer(_small(parts[0]))
-        _check_pixels(parts, offer, offer.channels)
+        _count(parts, 2)
+        _check_pixels(parts[1], offer, offer.channels)
     except _REFUSALS as error:
         raise Malformed(error) from None
     return offer
 
 
-def read_for_hub(parts: Sequence[Any]) -> Analysed | CaptureReport | WorkerReport:
+def read_for_hub(part: Any) -> Analysed | CaptureReport | WorkerReport:
+    """Each part stands alone. A worker sends a batch's records as the parts of one message."""
     try:
-        _count(parts, 1)
-        message: Analysed | CaptureReport | WorkerReport = _decode_for_hub(_small(parts[0], MAX_RECORD_BYTES))
+        message: Analysed | CaptureReport | WorkerReport = _decode_for_hub(_small(part, MAX_RECORD_BYTES))
         if isinstance(message, Analysed):
             check_name(check_record(message.record)["source"])
         for name in message.sources if isinstance(message, CaptureReport) else ():
@@ -182,9 +209,9 @@ def read_for_hub(parts: Sequence[Any]) -> Analysed | CaptureReport | WorkerRepor
 
 
 def check_picture(width: int, height: int, channels: int) -> None:
-    if not (0 < min(width, height) <= max(width, height) <= MAX_SIDE_PX) or width * height > MAX_PIXELS:
-        limit = f"1 to {MAX_SIDE_PX} pixels a side and {MAX_PIXELS // 10**6} megapixels"
-        raise ValueError(f"a frame of {width}x{height}; the limit is {limit}")
+    if min(width, height) < 1:
+        raise ValueError(f"a frame of {width}x{height} has no pixels")
+    check_size(width, height)
     if width * height * channels > MAX_FRAME_BYTES:
         raise ValueError(f"a frame of {width}x{height}x{channels} bytes; the limit is {MAX_FRAME_BYTES // 2**20} MB")
 
@@ -219,9 +246,8 @@ def _count(parts: Sequence[Any], n_parts: int) -> None:
         raise ValueError(f"{len(parts)} parts in place of {n_parts}")
 
 
-def _check_pixels(parts: Sequence[Any], header: Frame | Offer, channels: int) -> None:
-    _count(parts, 2)
+def _check_pixels(pixels: Any, header: Frame | Offer, channels: int) -> None:
     check_name(header.source)
     check_picture(header.width, header.height, channels)
-    if len(parts[1]) != header.width * header.height * channels:
-        raise ValueError(f"{len(parts[1])} bytes for a frame of {header.width}x{header.height}x{channels}")
+    if len(pixels) != header.width * header.height * channels:
+        raise ValueError(f"{len(pixels)} bytes for a frame of {header.width}x{header.height}x{channels}")

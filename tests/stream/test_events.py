@@ -48,7 +48,7 @@ def test_only_the_silent_source_loses_its_faces():
     finder.feed(record(0, face(), source="alive"), now_s=101)
     assert finder.expire(100 + SILENCE_S - 0.1) == []
     assert [(e["type"], e["source"]) for e in finder.expire(100 + SILENCE_S + 0.1)] == [("left", "dead")]
-    assert (finder.present("dead"), finder.present("alive")) == ({}, {1: "happy"})
+    assert finder.tracks() == {"alive": [1]}
 
 
 def test_a_slow_source_keeps_its_faces_once_its_pace_is_known():
@@ -64,7 +64,7 @@ def test_tracks_are_forgotten_over_a_long_run():
     finder = EventFinder()
     for n in range(100_000):
         finder.feed(record(n, face(n // 5)))
-    assert len(finder.present("cam")) <= 3
+    assert len(finder.tracks()["cam"]) <= 3
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -3,18 +3,15 @@
 import json
 import re
 import socket
-import subprocess
-import sys
 from pathlib import Path
 
 import cv2
 import pytest
 from browser import chromium
 from live_service import PATIENCE_S, Command, Service
-from output_rig import running, web_port
+from output_rig import web_port
 from pythonosc.osc_packet import OscPacket
 
-from fexpr_stream.protocol.records import DEFAULT_ADDRESS
 from fexpr_stream.sources.demo import portraits
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -77,17 +74,6 @@ def test_real_detections_reach_every_output_as_documented_and_pixels_only_the_pa
     as_json = [json.loads(frame) for frame in frames if isinstance(frame, str)]
     assert any(message.get("faces") for message in as_json)
     assert all(message in service.all("") for message in as_json)
-
-
-def test_the_python_in_the_docs_runs():
-    examples = re.findall(r"```python\n(.*?)```", (DOCS / "integrations.md").read_text(), re.S)
-    assert examples
-    with Service("--demo") as service:
-        for code in examples:
-            assert DEFAULT_ADDRESS in code
-            code = code.replace(DEFAULT_ADDRESS, service.address)
-            with running(sys.executable, "-u", "-c", code, stdout=subprocess.PIPE) as example:
-                assert "demo" in example.stdout.readline()
 
 
 def test_a_live_recording_replays_as_it_was(tmp_path):

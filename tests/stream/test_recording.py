@@ -80,7 +80,7 @@ def test_the_largest_record_of_the_largest_bundle_is_read_and_passes_the_hub(rea
     )
     one = record(0, *[crowded] * MAX_FACES, captured_at=1.0)
     assert len(read(to_json(one))[0]["faces"]) == MAX_FACES
-    assert len(messages.read_for_hub([messages.encode(messages.Analysed("feed", 0, one))]).record["faces"]) == MAX_FACES
+    assert len(messages.read_for_hub(messages.encode(messages.Analysed("feed", 0, one))).record["faces"]) == MAX_FACES
 
 
 @pytest.mark.parametrize(

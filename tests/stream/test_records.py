@@ -30,7 +30,7 @@ def test_topics_split_as_they_were_joined(source):
 def test_a_record_and_its_typed_result_have_every_field_of_a_face():
     fields = [field.name for field in dataclasses.fields(Face)]
     sent = record(0, face())
-    typed = results.decode("faces", records.pack(sent)[1])
+    typed = results.as_result("faces", plain(sent))
     assert list(sent["faces"][0]) == list(typing.get_type_hints(results.FaceResult)) == fields
     assert typed == plain(sent) == pickle.loads(pickle.dumps(typed))
     assert (typed.faces[0].box.width, typed.faces[0].pose.pitch) == (80, -5)
@@ -40,7 +40,7 @@ def test_a_face_of_the_first_release_gets_the_later_keys():
     old = plain(record(0, face()))
     for key in ("signals", "still", "unreliable_reason"):
         del old["faces"][0][key]
-    assert results.decode("faces", msgpack.packb(old)) == check_record(old) == plain(record(0, face()))
+    assert results.as_result("faces", plain(old)) == check_record(old) == plain(record(0, face()))
 
 
 def test_flatten_names_every_number():

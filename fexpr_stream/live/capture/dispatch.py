@@ -1,9 +1,7 @@
 """Hands frames to workers. Each source sticks to one worker, so that its tracks and its order need no reassembly."""
 
 import os
-import random
 import time
-from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,37 +13,25 @@ from fexpr_stream.errors import warn_once
 from fexpr_stream.media import MediaError
 from fexpr_stream.runtime import messages
 from fexpr_stream.runtime.listener import Listener
-from fexpr_stream.runtime.transport import Endpoint, new_socket
+from fexpr_stream.runtime.transport import Endpoint, is_local, new_socket
 from fexpr_stream.sources.frames import fit
 
 from .feed import Feed, NumberedFrame, Waiting
+from .worker_link import Outgoing, WorkerLink
 
 SILENCE_S = 2.5
 """A worker that says nothing, or takes no frames, for this long loses its sources."""
 _BALANCE_S = 1.0
 _MAX_HEARD = 8
-# Plain numbers, since arithmetic on pyzmq's enums takes microseconds.
-_POLLIN, _MORE_AT_ONCE = int(zmq.POLLIN), int(zmq.SNDMORE | zmq.NOBLOCK)
-_COPY_BYTES = 2**20
-"""Below this, copying a frame is cheaper than the thread that pyzmq wakes to release a borrowed one."""
-
-
-@dataclass(eq=False)
-class _Worker:
-    address: bytes
-    heard_s: float
-    willing_s: float
-    credit: int = 0
-    ticket: int = 0
-    in_flight: deque[tuple[int, str, NumberedFrame]] = field(default_factory=deque)
-    """Ticket, run and frame."""
+_BATCH_PIXELS = 8_000_000
+"""A batch takes no further frame past this, so that its worker soon answers."""
 
 
 @dataclass
 class _Assignment:
     """Which worker has a source, and under which run."""
 
-    worker: _Worker
+    worker: WorkerLink
     opening: int
     n_pixels: int
     n_dropped: int
@@ -69,9 +55,10 @@ class Dispatcher:
         self.socket.sndbuf = 4 * 2**20  # A frame that fits goes in one write.
         self._listener = Listener(self.socket, endpoint)
         self._waiting, self._rejects, self._analysed = waiting, rejects, analysed
-        self._workers: dict[bytes, _Worker] = {}
+        self._workers: dict[bytes, WorkerLink] = {}
         self._assignments: dict[Feed, _Assignment] = {}
         self._next_balance_s = 0.0
+        self._is_near = is_local(endpoint.address)
 
     @property
     def n_willing(self) -> int:
@@ -81,25 +68,30 @@ class Dispatcher:
     def has_message(self) -> bool:
         """Reading this also rearms the socket's descriptor, which signals only changes."""
         events: Any = self.socket.get(zmq.EVENTS)
-        return bool(events & _POLLIN)
+        return bool(events & messages.POLLIN)
 
     def busy_feeds(self) -> set[Feed]:
         """Those with a frame waiting or at a worker."""
-        sent = (numbered.feed for worker in self._workers.values() for _, _, numbered in worker.in_flight)
+        sent = (frame.numbered.feed for worker in self._workers.values() for frame in worker.in_flight())
         return {*self._waiting.copy(), *sent}
 
     def forget(self, feed: Feed) -> None:
         self._assignments.pop(feed, None)
         self._waiting.pop(feed, None)
 
-    def work(self) -> bool:
+    def will_be_fetched(self, feed: Feed) -> bool:
+        """Whether the feed's frame may wait for its worker's next answer. Any thread may ask."""
+        assigned = self._assignments.get(feed)
+        return self._is_near and assigned is not None and assigned.worker.n_in_flight > 0
+
+    def work(self, *, urgent: bool = False) -> bool:
         """Hear the workers, and send what they have room for. Returns whether more messages are waiting."""
-        self.hand_out()
+        self.hand_out(urgent=urgent)
         for _ in range(_MAX_HEARD):
             if not self.has_message:
                 return False
             self.hear()
-            self.hand_out()
+            self.hand_out(urgent=urgent)
         return True
 
     def hear(self) -> None:
@@ -112,42 +104,39 @@ class Dispatcher:
             return
         address, now_s = bytes(address_part), time.monotonic()
         if (worker := self._workers.get(address)) is None:
-            # Tickets start at random, so that none matches an answer meant for an earlier connection.
-            worker = self._workers[address] = _Worker(address, now_s, now_s, ticket=random.getrandbits(52))
-        worker.heard_s, worker.credit = now_s, ready.credit
-        if ready.credit:
-            worker.willing_s = now_s
-        while worker.in_flight and worker.in_flight[0][0] <= ready.ticket:
-            ticket, run, numbered = worker.in_flight.popleft()
-            if ticket != ready.ticket or ready.n_tracks is None:
-                numbered.feed.n_lost += 1
+            worker = self._workers[address] = WorkerLink(self.socket, address, now_s, is_near=self._is_near)
+        for frame, n_tracks in worker.hear(ready, now_s):
+            feed = frame.numbered.feed
+            if n_tracks is None:
+                feed.n_lost += 1
                 continue
-            numbered.feed.n_analysed += 1
-            numbered.feed.n_answered = max(numbered.feed.n_answered, numbered.serial + 1)
-            if assigned := self._assignments.get(numbered.feed):
-                assigned.n_tracks = ready.n_tracks
-            self._analysed(run, numbered)
+            feed.n_analysed += 1
+            feed.n_answered = max(feed.n_answered, frame.numbered.serial + 1)
+            if assigned := self._assignments.get(feed):
+                assigned.n_tracks = n_tracks
+            self._analysed(frame.header.run, frame.numbered)
 
-    def hand_out(self) -> None:
-        """Send each waiting frame whose worker has room."""
-        if not any(len(worker.in_flight) < worker.credit for worker in self._workers.values()):
-            return
-        for feed in self._waiting.copy():
-            assigned = self._assignments.get(feed)
-            worker = assigned.worker if assigned else self._idlest()
-            if worker is None:
-                continue
-            if assigned is None:
-                assigned = self._assignments[feed] = _Assignment(worker, 0, self._typical_pixels(), feed.n_dropped)
-            if len(worker.in_flight) < worker.credit:
-                self._send(assigned, feed.take())
+    def hand_out(self, *, urgent: bool = False) -> None:
+        """Send each worker its waiting frames as one batch.
+
+        Unless it is urgent, a worker on this machine first answers the batch before, so that frames gather meanwhile.
+        """
+        gathers = self._is_near and not urgent
+        n_pixels = {one: 0 for one in self._workers.values() if one.room > 0 and not (gathers and one.n_in_flight)}
+        for feed in self._waiting.copy() if n_pixels else ():
+            assigned = self._assignments.get(feed) or self._assign(feed)
+            if assigned and assigned.worker.room > 0 and n_pixels.get(assigned.worker, _BATCH_PIXELS) < _BATCH_PIXELS:
+                n_pixels[assigned.worker] += self._add(assigned, feed.take())
+        for worker in n_pixels:
+            if not worker.flush():
+                self._drop(worker)
 
     def pulse(self) -> None:
         self._listener.mend()
         now_s = time.monotonic()
         for worker in list(self._workers.values()):
             runs = [assigned.run for assigned in self._assignments.values() if assigned.worker is worker]
-            if now_s - worker.heard_s > SILENCE_S or not self._post(worker, messages.Ping(worker.ticket, runs)):
+            if now_s - worker.heard_s > SILENCE_S or not worker.ping(runs):
                 self._drop(worker)
             elif now_s - worker.willing_s > SILENCE_S and self.n_willing:
                 self._unassign(worker)
@@ -155,7 +144,13 @@ class Dispatcher:
             self._next_balance_s = now_s + _BALANCE_S
             self._balance()
 
-    def _send(self, assigned: _Assignment, numbered: NumberedFrame) -> None:
+    def _assign(self, feed: Feed) -> _Assignment | None:
+        if worker := self._idlest():
+            self._assignments[feed] = _Assignment(worker, 0, self._typical_pixels(), feed.n_dropped)
+        return self._assignments.get(feed)
+
+    def _add(self, assigned: _Assignment, numbered: NumberedFrame) -> int:
+        """Returns the number of pixels that this adds to the worker's batch."""
         feed, worker = numbered.feed, assigned.worker
         width, height = fit(numbered.picture, feed.bounds)
         try:
@@ -163,14 +158,11 @@ class Dispatcher:
         except MediaError as error:
             warn_once(f"{feed.name}: dropping frames: {error}")
             feed.n_lost += 1
-            return
+            return 0
         if assigned.opening != numbered.opening:
             assigned = self._assignments[feed] = _Assignment(worker, numbered.opening, 0, assigned.n_dropped)
         assigned.n_pixels = pixels.size
-        worker.ticket += 1
-        worker.in_flight.append((worker.ticket, assigned.run, numbered))
         header = messages.Frame(
-            worker.ticket,
             feed.id,
             numbered.serial,
             feed.name,
@@ -183,40 +175,29 @@ class Dispatcher:
             feed.settings.min_face,
             feed.settings.rotate,
         )
-        if not self._post(worker, header, pixels):
-            self._drop(worker)
+        worker.add(Outgoing(numbered, header), pixels)
+        return pixels.size
 
-    def _post(self, worker: _Worker, message: messages.Frame | messages.Ping, pixels: np.ndarray | None = None) -> bool:
-        try:
-            self.socket.send(worker.address, _MORE_AT_ONCE)
-        except zmq.ZMQError:
-            return False
-        if pixels is None:
-            self.socket.send(messages.encode(message))
-        else:
-            self.socket.send(messages.encode(message), zmq.SNDMORE)
-            self.socket.send(pixels.data, 0, copy=pixels.size < _COPY_BYTES)
-        return True
-
-    def _drop(self, worker: _Worker) -> None:
+    def _drop(self, worker: WorkerLink) -> None:
         del self._workers[worker.address]
         self._unassign(worker)
-        for _, _, numbered in worker.in_flight:
-            numbered.feed.n_lost += 1
+        worker.close()
+        for frame in worker.in_flight():
+            frame.numbered.feed.n_lost += 1
 
-    def _unassign(self, worker: _Worker) -> None:
+    def _unassign(self, worker: WorkerLink) -> None:
         self._assignments = {
             feed: assigned for feed, assigned in self._assignments.items() if assigned.worker is not worker
         }
 
-    def _loads(self) -> dict[_Worker, int]:
+    def _loads(self) -> dict[WorkerLink, int]:
         loads = {worker: 0 for worker in self._workers.values() if worker.credit}
         for feed, assigned in self._assignments.items():
             if assigned.worker in loads and feed.state == "live":
                 loads[assigned.worker] += assigned.n_pixels
         return loads
 
-    def _idlest(self) -> _Worker | None:
+    def _idlest(self) -> WorkerLink | None:
         loads = self._loads()
         return min(loads, key=loads.__getitem__, default=None)
 

@@ -16,6 +16,7 @@ from fexpr_stream.runtime.plans import CapturePlan
 from fexpr_stream.runtime.supervised import Supervision
 from fexpr_stream.runtime.transport import close_all
 from fexpr_stream.sources.camera import ask_permission
+from fexpr_stream.sources.frames import SourceFrame
 
 from .dispatch import Dispatcher
 from .feed import Feed, NumberedFrame, Waiting
@@ -61,7 +62,7 @@ class CaptureNode:
             self._feeds[feed.name] = feed
             if source.camera is not None:
                 ask_permission(source.camera)
-            self._producers.append(Producer(source, feed, self._go, self._hand_out))
+            self._producers.append(Producer(source, feed, self._go, self._offer))
         # The dispatcher's socket is watched by its descriptor, so that other threads may use it meanwhile.
         watched = (self._bell.fileno(), self._dispatcher.socket.fileno(), self._senders.socket)
         self._watched = [(each, zmq.POLLIN) for each in watched]
@@ -89,11 +90,18 @@ class CaptureNode:
         self._lock.acquire()  # For good: the producers must not touch a closed socket.
         close_all()
 
-    def _hand_out(self) -> None:
-        """From a producer's thread, which sends its own frame if it can: waking the main one would add to the delay."""
+    def _offer(self, feed: Feed, frame: SourceFrame) -> None:
+        """From a producer's thread."""
+        if feed in self._waiting:
+            self._hand_out(urgent=True)  # Before it is replaced.
+        if feed.put(frame) and not self._dispatcher.will_be_fetched(feed):
+            self._hand_out(urgent=False)
+
+    def _hand_out(self, *, urgent: bool) -> None:
+        """The producer's thread sends the frame itself if it can: waking the main one would add to the delay."""
         if self._lock.acquire(blocking=False):
             try:
-                if not self._dispatcher.work():
+                if not self._dispatcher.work(urgent=urgent):
                     return
             finally:
                 self._lock.release()

@@ -25,8 +25,10 @@ _HUNG_S = 60.0
 class Producer:
     """Frames count only once `go` is set, when there are workers to take them."""
 
-    def __init__(self, source: SourceSettings, feed: Feed, go: threading.Event, hand_out: Callable[[], None]) -> None:
-        self.source, self.feed, self._go, self._hand_out = source, feed, go, hand_out
+    def __init__(
+        self, source: SourceSettings, feed: Feed, go: threading.Event, offer: Callable[[Feed, SourceFrame], None]
+    ) -> None:
+        self.source, self.feed, self._go, self._offer = source, feed, go, offer
         self.failure: str | None = None
         """Why it did not open, or stopped, as a line for the user."""
         self.has_worked = False
@@ -90,7 +92,7 @@ class Producer:
                 if not self._is_current:
                     return
                 gave_frames = self.feed.state == "live"
-                n_failures = 0 if gave_frames else n_failures + 1
+                n_failures = 0 if gave_frames else n_failures + ("timed out" in str(error))
                 if gave_frames and time.monotonic() - opened_s > LONGEST_RETRY_S:
                     retry_s = FIRST_RETRY_S
                 self._fail(str(error))
@@ -106,8 +108,8 @@ class Producer:
                 now_s = time.monotonic()
                 self._interval_s, self._heard_s = (now_s - self._heard_s) * (feed.state == "live"), now_s
                 feed.state, feed.detail, self.failure, self.has_worked = "live", "", None, True
-                if self._go.is_set() and feed.put(frame):
-                    self._hand_out()
+                if self._go.is_set():
+                    self._offer(feed, frame)
         except StopIteration as end:
             feed.miss(end.value or 0)
 

@@ -71,16 +71,17 @@ class Hub:
             self._publisher.end(name)
 
     def _hear(self, timeout_ms: int) -> bool:
-        if not zmq.zmq_poll([(self._socket, zmq.POLLIN)], timeout_ms):
+        if not zmq.zmq_poll([(self._socket, messages.POLLIN)], timeout_ms):
             return False
+        now_s = time.monotonic()
         try:
-            message = messages.read_for_hub(messages.receive(self._socket))
-            if not isinstance(message, messages.Analysed):
-                self._overview.hear(message, time.monotonic())
-            elif self._overview.admits(message, time.monotonic()):
-                self._publisher.record(message.record)
-                if self._recorder:
-                    self._recorder.add(message.record)
+            for message in map(messages.read_for_hub, messages.receive(self._socket)):
+                if not isinstance(message, messages.Analysed):
+                    self._overview.hear(message, now_s)
+                elif self._overview.admits(message, now_s):
+                    self._publisher.record(message.record)
+                    if self._recorder:
+                        self._recorder.add(message.record)
         except messages.Malformed as error:
             self._overview.rejects.add(error)
         return True

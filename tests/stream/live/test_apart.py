@@ -119,7 +119,9 @@ def test_results_with_keys_reach_only_those_on_the_list(keys):
 def test_malformed_and_oversized_messages_are_dropped_and_counted(tmp_path_factory):
     folder = tmp_path_factory.mktemp("s")
     frames, collect, bad = (f"ipc://{folder}/{name}" for name in "fcb")
-    header = messages.encode(messages.Frame(1, "feed", 0, "bad", "run", 0, 0.0, 1.0, 640, 480, None, 0))
+    header = messages.encode(
+        messages.Batch(1, [messages.Frame("feed", 0, "bad", "run", 0, 0.0, 1.0, 640, 480, None, 0)])
+    )
     for_worker = [[b""], [header], [header, bytes(100)], [header, bytes(640 * 480), b""], [header, bytes(129 * 2**20)]]
     for_others = [
         [b"junk"],

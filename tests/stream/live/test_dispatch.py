@@ -9,6 +9,7 @@ import zmq
 from fexpr_stream.live.capture import dispatch
 from fexpr_stream.live.capture.feed import Feed
 from fexpr_stream.runtime import messages
+from fexpr_stream.runtime.shared_pixels import open_shared
 from fexpr_stream.runtime.transport import Endpoint
 from fexpr_stream.settings.live import FrameSettings
 from fexpr_stream.sources.frames import ArrayPicture, SourceFrame
@@ -41,10 +42,10 @@ class Rig:
         frames = []
         self.dispatcher.hand_out()
         while worker.poll(0):
-            message = messages.read_for_worker(worker.recv_multipart())
-            is_frame = isinstance(message, messages.Frame)
-            frames += [message] * is_frame
-            self.say(worker, messages.Ready(1, message.ticket, n_tracks if is_frame else None))
+            message, _ = messages.read_for_worker(worker.recv_multipart())
+            batch = getattr(message, "frames", [])
+            frames += batch
+            self.say(worker, messages.Ready(1, message.ticket, [n_tracks] * len(batch)))
             self.dispatcher.hand_out()
         return frames
 
@@ -117,3 +118,35 @@ def test_a_file_counts_what_it_lost_before_its_first_frame_and_after_its_last(ri
         feed.put(SourceFrame(PICTURE, index / 30))
     feed.miss(9 * is_file)
     assert (frame.frame, feed.n_dropped) == (first, n_dropped)
+
+
+@pytest.mark.parametrize("shares", [False, True])
+def test_frames_gather_while_a_worker_is_busy_and_each_keeps_its_own_pixels(rig, shares):
+    rig.dispatcher._is_near = True
+    feeds, worker = [rig.feed(name) for name in "abc"], rig.join()
+    rig.dispatcher.pulse()
+    ping, _ = messages.read_for_worker(worker.recv_multipart())
+    if shares and not ping.memory:
+        pytest.skip("needs Linux")
+    memory, shared = (ping.memory, open_shared(ping.memory)) if shares else (None, None)
+    rig.say(worker, messages.Ready(16, memory=memory))
+
+    def send(feed, shade, side=4, urgent=False):
+        feed.put(SourceFrame(ArrayPicture(np.full((side, side), shade, np.uint8)), 0))
+        rig.dispatcher.hand_out(urgent=urgent)
+
+    def shades(parts):
+        return [
+            np.unique(np.frombuffer(pixels, np.uint8)).tolist() for pixels in messages.read_for_worker(parts, shared)[1]
+        ]
+
+    send(feeds[0], 1)
+    send(feeds[1], 2)
+    first = worker.recv_multipart()
+    assert not worker.poll(0)
+    send(feeds[2], 3, side=4200, urgent=True)  # Too large for the shared memory.
+    second = worker.recv_multipart()
+    assert (shades(first), shades(second)) == ([[1]], [[2], [3]])
+    assert (len(first), len(second)) == ((1, 2) if shares else (2, 3))
+    rig.say(worker, messages.Ready(16, ping.ticket + 2, [0, None], memory))
+    assert [(feed.n_analysed, feed.n_dropped) for feed in feeds] == [(0, 1), (1, 0), (0, 1)]

@@ -4,6 +4,7 @@ import math
 import random
 
 import msgpack
+import msgspec
 import pytest
 from output_rig import face, plain, record
 
@@ -12,14 +13,28 @@ from fexpr_stream.runtime import messages
 
 RECORD = make_record([], source="cam", frame=1, time=0.5, width=4, height=3, model="m", run="r", captured_at=1e9)
 REPORT = messages.CaptureReport("node", 0, {"cam": messages.SourceReport("feed", "live", "", 1, 1, 1, 0)})
+FRAME = messages.Frame("feed", 0, "cam", "run", 0, 0.5, 1e9, 4, 3, 48, 90)
+BATCH = messages.Batch(1, [FRAME, msgspec.structs.replace(FRAME, offset=64)])
+
+
+def read_for_worker(parts):
+    message, pixels = messages.read_for_worker(parts, memoryview(bytes(76)))
+    assert [len(one) for one in pixels] == [frame.width * frame.height for frame in getattr(message, "frames", [])]
+    return message
+
+
+def read_for_hub(parts):
+    return messages.read_for_hub(*parts)
+
+
 GOOD = [
-    (messages.read_for_worker, messages.Frame(1, "feed", 0, "cam", "run", 0, 0.5, 1e9, 4, 3, 48, 90), [bytes(12)]),
-    (messages.read_for_worker, messages.Ping(1, ["run"]), []),
-    (messages.read_ready, messages.Ready(1, 2, 3), []),
+    (read_for_worker, BATCH, [bytes(12)]),
+    (read_for_worker, messages.Ping(1, ["run"]), []),
+    (messages.read_ready, messages.Ready(1, 2, [3, None], messages.Memory(1, 2, 3)), []),
     (messages.read_offer, messages.Offer("cam", 1, 0.5, 1e9, 4, 3, 3), [bytes(36)]),
-    (messages.read_for_hub, messages.Analysed("feed", 1, RECORD), []),
-    (messages.read_for_hub, REPORT, []),
-    (messages.read_for_hub, messages.WorkerReport("node", 0, "model"), []),
+    (read_for_hub, messages.Analysed("feed", 1, RECORD), []),
+    (read_for_hub, REPORT, []),
+    (read_for_hub, messages.WorkerReport("node", 0, "model"), []),
 ]
 AWKWARD = [None, True, -1, 0, 2**63, math.nan, math.inf, 1e300, "", "a/b", "x" * 5000, b"\xff", [], {}, [[]] * 9]
 
@@ -47,8 +62,8 @@ def test_fuzzed_messages_are_refused_or_still_make_sense(read, message, rest, n_
         except messages.Malformed:
             n_refused += 1
             continue
-        if isinstance(passed, messages.Frame | messages.Offer):
-            assert passed.width * passed.height * getattr(passed, "channels", 1) == len(rest[0])
+        if isinstance(passed, messages.Offer):
+            assert passed.width * passed.height * passed.channels == len(rest[0])
             assert math.isfinite(passed.time + passed.captured_at)
         if isinstance(passed, messages.Analysed):
             assert math.isfinite(passed.record["time"] + (passed.record["captured_at"] or 0))
@@ -59,4 +74,4 @@ def test_fuzzed_messages_are_refused_or_still_make_sense(read, message, rest, n_
 def test_the_hub_keeps_keys_that_it_does_not_know():
     later = plain(record(0, face())) | {"mood": [1]}
     later["faces"][0]["age"] = None
-    assert messages.read_for_hub([messages.encode(messages.Analysed("feed", 0, later))]).record == later
+    assert read_for_hub([messages.encode(messages.Analysed("feed", 0, later))]).record == later

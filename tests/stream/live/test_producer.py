@@ -22,7 +22,7 @@ class Scripted(module.Producer):
         source, go = SourceSettings(name="door", url="rtsp://127.0.0.1/"), threading.Event()
         go.set()
         self.waiting, self.openings = {}, queue.Queue()
-        super().__init__(source, Feed("door", source, self.waiting), go, lambda: None)
+        super().__init__(source, Feed("door", source, self.waiting), go, Feed.put)
         self.start()
 
     def _frames(self, n_failures):
@@ -48,12 +48,12 @@ def test_a_read_that_hangs_is_down_and_then_opened_again(monkeypatch):
 
 
 @pytest.mark.parametrize(("gives_frame", "expected"), [((0, 0, 0), [0, 1, 2]), ((0, 1, 0), [0, 1, 0])])
-def test_a_source_is_told_how_many_tries_in_a_row_gave_nothing(monkeypatch, gives_frame, expected):
+def test_a_source_is_told_how_many_tries_in_a_row_timed_out(monkeypatch, gives_frame, expected):
     monkeypatch.setattr(module, "FIRST_RETRY_S", 0)
     producer, counts = Scripted(), []
     for n_frames in gives_frame:
         n_failures, script = producer.openings.get()
         counts.append(n_failures)
-        for item in [FRAME] * n_frames + [SourceError("no")]:
+        for item in [FRAME] * n_frames + [SourceError("it timed out")]:
             script.put(item)
     assert counts == expected
