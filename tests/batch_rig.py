@@ -7,6 +7,7 @@ import io
 import os
 import subprocess
 import zipfile
+from contextlib import contextmanager
 
 import cv2
 import numpy as np
@@ -30,6 +31,8 @@ import multiprocessing, os, pathlib, sys, time
 def hook(event, arguments):
     if event == "open" and str(arguments[0]).endswith("poison.mp4") and multiprocessing.parent_process():
         os.kill(os.getpid(), 11)
+    if event == "open" and str(arguments[0]).endswith("stuck.mp4") and multiprocessing.parent_process():
+        time.sleep(600)
     if event == "os.rename" and str(arguments[1]).endswith("stall.mp4.csv"):
         marker = pathlib.Path(__file__).with_name("stalled")
         if not marker.exists():
@@ -37,11 +40,14 @@ def hook(event, arguments):
             time.sleep(600)
 
 sys.addaudithook(hook)
+if "HOLD_START" in os.environ and "--multiprocessing-fork" in sys.orig_argv:
+    pathlib.Path(__file__).with_name("stalled").write_text(str(os.getpid()))
+    time.sleep(600)
 """
 
 
 def fault_env(folder):
-    """With this environment poison.mp4 crashes its worker, and stall.mp4 hangs once, between receipt and table."""
+    """Here poison.mp4 crashes its worker, stuck.mp4 hangs it, and stall.mp4 does so once, at its end."""
     folder.mkdir()
     (folder / "sitecustomize.py").write_text(_FAULTS)
     return {"PYTHONPATH": os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))}
@@ -52,10 +58,10 @@ def stalled_pid(folder):
     return marker.exists() and int(marker.read_text() or 0)
 
 
-def batch(*arguments, status=0, env=None, cwd=None):
+def batch(*arguments, status=0, env=None, cwd=None, prefix=()):
     """Run the command, check its exit status, and return its standard error."""
     done = subprocess.run(
-        [*COMMAND, "batch", *map(str, arguments)],
+        [*prefix, *COMMAND, "batch", *map(str, arguments)],
         capture_output=True,
         encoding="utf-8",
         env=os.environ | (env or {}),
@@ -76,13 +82,19 @@ def bundle(comment=b""):
     return file.getvalue()
 
 
-def run_file(path, out, *, table="csv", annotate=False, model=None, n_cores=1, **settings):
-    """The outcome of the task for one file."""
+@contextmanager
+def run_config(out, *, table="csv", annotate=False, model=None, n_cores=1, **settings):
     data = model or bundle()
     with work_folder(out) as work:
         sha256 = hashlib.sha256(data).hexdigest()
         config = RunConfig(out, work, sha256, "0", AnalysisSettings(**settings), table, annotate, n_cores)
         config.bundle.write_bytes(data)
+        yield config
+
+
+def run_file(path, out, **options):
+    """The outcome of the task for one file."""
+    with run_config(out, **options) as config:
         return process(Job(path.name, path, config))
 
 

@@ -6,6 +6,7 @@ import hashlib
 import itertools
 import json
 import select
+import shutil
 import socket
 import subprocess
 import threading
@@ -13,6 +14,7 @@ import time
 from fractions import Fraction
 
 import av
+import pytest
 from live_service import free_port, wait_for
 
 from fexpr_stream.runtime.transport import is_listening
@@ -114,8 +116,17 @@ class Relay(Server):
             self.stopped.wait()
 
 
+def write_certificate(folder, name, options="-addext basicConstraints=CA:FALSE"):
+    """NAME.pem and NAME.key. By default it is a camera's own: self-signed, and made out to no address."""
+    if not shutil.which("openssl"):
+        pytest.skip("needs openssl")
+    command = f"openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN={name} {options}"
+    subprocess.run(f"{command} -keyout {name}.key -out {name}.pem".split(), cwd=folder, check=True, capture_output=True)
+    return folder / f"{name}.pem"
+
+
 @contextlib.contextmanager
-def rtsp_server(folder, user, password):
+def rtsp_server(folder, user, password, **more):
     """mediamtx with RTSP over TCP alone. Anyone may publish, and only this user may read. Yields the port."""
     port = free_port()
     digest = base64.b64encode(hashlib.sha256(password.encode()).digest()).decode()
@@ -129,7 +140,7 @@ def rtsp_server(folder, user, password):
         ],
         "paths": {"all_others": {}},
     }
-    (folder / "mediamtx.yml").write_text(json.dumps(settings))
+    (folder / "mediamtx.yml").write_text(json.dumps(settings | more))
     server = subprocess.Popen(["mediamtx", "mediamtx.yml"], cwd=folder, stdout=subprocess.DEVNULL)
     try:
         wait_for(lambda: is_listening(f"tcp://127.0.0.1:{port}"), what="mediamtx")

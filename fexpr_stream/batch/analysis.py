@@ -2,6 +2,7 @@
 
 import logging
 import os
+import warnings
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +10,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from fexpr_core import Analyzer, Model
+from fexpr_core import Analyzer, Hints, Model, TimeUnitWarning
 from fexpr_core.limits import DEFAULT_SMOOTHING_S
 from fexpr_stream.media import MediaError
 from fexpr_stream.media.frame import DecodedFrame
@@ -28,6 +29,7 @@ _FRAMES_AHEAD = 4
 _GreyFrames = Generator[tuple[DecodedFrame, Pixels | None], None, None]
 
 log = logging.getLogger(__name__)
+warnings.filterwarnings("ignore", category=TimeUnitWarning, module=__name__)  # a file's times are seconds
 
 
 def read_records(
@@ -76,6 +78,7 @@ class FileAnalysis:
     ) -> None:
         self._source, self._settings = source, settings
         self._analyzer = Analyzer(model, settings.min_face_px, settings.smoothing_s)
+        self._still_hints: Hints | None = None
         as_video = partial(PictureSequence, sequence, settings.sequence_fps or 1)
         open_media = as_video if sequence else partial(open_file, path, settings.stream)
         self.file = SampledFile(open_media, settings.fps, every_frame=every_frame, n_threads=n_cores)
@@ -89,7 +92,13 @@ class FileAnalysis:
 
     @property
     def warnings(self) -> list[str]:
-        return self.file.media.warnings
+        found, hints = self.file.media.warnings, self._still_hints or self._analyzer.hints
+        if hints.rotate:
+            degrees = (self._settings.rotate + hints.rotate) % 360
+            found.append(f"no face is upright, but some would be with --rotate {degrees}")
+        if hints.smaller_face_px:
+            found.append(f"there are smaller faces, which --min-face {hints.smaller_face_px} would find")
+        return found
 
     def __iter__(self) -> Iterator[tuple[DecodedFrame, Record | None]]:
         for frame, grey in self._frames:
@@ -113,6 +122,8 @@ class FileAnalysis:
         )
         if is_still:
             _number_faces(record)
+            if not any(face["reliable"] for face in record["faces"]):
+                self._still_hints = analyzer.diagnose(grey)
         if regions := self._settings.regions:
             for face in record["faces"]:
                 face["region"] = region_of(face["box"], frame.width, frame.height, regions)

@@ -67,7 +67,7 @@ Examples:
     "--min-face",
     type=click.IntRange(SMALLEST_MIN_FACE_PX, MAX_SIDE_PX),
     metavar="PX",
-    help="The height of the smallest face to find. Larger is faster.  [default: 48, less in small pictures]",
+    help="The height of the smallest face to find. Larger is faster.  [default: 24 in video, 48 in pictures]",
 )
 @click.option(
     "--smoothing",

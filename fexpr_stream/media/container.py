@@ -11,7 +11,7 @@ from av.container import InputContainer
 from av.format import Flags
 from av.stream import Disposition
 
-from fexpr_core.imaging.stills import check_size
+from fexpr_core.imaging.size import check_size
 from fexpr_core.limits import MAX_PIXELS, MAX_SIDE_PX
 
 from .errors import MediaError, as_media_error, cause_of

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 import av
 from av.container import InputContainer
 
-from fexpr_core.imaging.stills import SIZE_LIMIT, check_size
+from fexpr_core.imaging.size import SIZE_LIMIT, check_size
 
 from .base import Media
 from .container import holds_pictures, video_stream, video_streams

@@ -55,6 +55,8 @@ def run_batch(request: Request) -> int:
             _write_overviews(request, failures, work)
     except OSError as error:
         raise UserError(explain(error, request.out)[0]) from None
+    except MemoryError:
+        raise UserError("out of memory. Finished files are kept: run again to go on") from None
     except KeyboardInterrupt:
         say("stopped. Finished files are kept: run again to go on")
         raise

@@ -53,6 +53,8 @@ def explain(error: OSError, out: Path) -> tuple[str, bool]:
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
         return f"the disk that holds {out} is full. Finished files are kept: free some space and run again", True
     cause = str(error.strerror or error).lower()
+    if error.errno == errno.EMFILE:
+        return f"{cause}; raise the limit (ulimit -n), or use fewer --workers", False
     if os.name == "nt" and isinstance(error, PermissionError):
         cause += ", or open in another program"
     return f"{cause}: {names.as_text(error.filename)}" if isinstance(error.filename, str) else cause, False

@@ -4,10 +4,13 @@ import av
 import cv2
 import numpy as np
 import pytest
+from av.video.reformatter import ColorPrimaries, ColorTrc
 from batch_rig import BLANK, faces, read_csv, run_file, write_faces, write_still
 from browser import chromium
 from media_files import beep, write_textures, write_video
 
+from fexpr_stream.batch.annotate.drawing import caption, draw
+from fexpr_stream.batch.annotate.lettering import font_warnings, lettering
 from fexpr_stream.media.opening import open_file
 
 TIMES = [0.5, 0.533, 0.566, 0.6, 1.1, 1.133, 2.0, 2.04]
@@ -93,3 +96,46 @@ def test_joined_streams_keep_their_sound_in_step(tmp_path):
 def test_a_still_gets_a_picture(tmp_path):
     run_file(write_still(tmp_path / "p.png"), tmp_path, annotate=True)
     assert cv2.absdiff(cv2.imread(str(tmp_path / "p.png.annotated.jpg")), faces()).max() > 100
+
+
+@pytest.mark.parametrize("curve", [ColorTrc.ARIB_STD_B67, ColorTrc.SMPTE2084])
+def test_hdr_keeps_its_colours_and_the_tags_that_say_how_to_show_them(tmp_path, curve):
+    def prepare(stream):
+        encoder = stream.codec_context
+        encoder.colorspace, encoder.color_primaries, encoder.color_trc = 9, ColorPrimaries.BT2020, curve
+
+    picture = np.full((64, 64, 3), (40, 90, 200), np.uint8)
+    path = write_video(tmp_path / "v.mp4", [picture] * 2, pix_fmt="yuv420p10le", prepare=prepare)
+    original, copy = (frames_of(file)[0] for file in (path, annotated(path)))
+    tags = [
+        (frame.stored.colorspace, frame.stored.color_primaries, frame.stored.color_trc) for frame in (original, copy)
+    ]
+    assert tags == [(9, ColorPrimaries.BT2020, curve)] * 2
+    assert cv2.absdiff(copy.bgr(), original.bgr()).max() <= 4
+
+
+def test_no_label_is_shown_without_a_reading():
+    face = {"track": 1, "region": "host", "reliable": False, "unreliable_reason": "blurred", "still": False}
+    for steady in ("", "sad"):
+        assert caption(face | {"steady_expression": steady, "expression": "sad"}) == ("#1", "host", "(blurred)")
+    assert caption(face | {"reliable": True, "steady_expression": "sad", "still": True})[2:] == ("sad", "(still)")
+
+
+@pytest.mark.parametrize("names", [("主持", "嘉宾"), ("Ώρα", "Ψάρ"), ("ضيف", "مضي"), ("मेज", "अति"), ("é", "è")])
+def test_names_in_any_script_can_be_told_apart(names):
+    one, other = (lettering((name,), 20) for name in names)
+    assert one.any()
+    assert not np.array_equal(one, other)
+
+
+def test_a_letter_that_no_font_has_is_spelt_out_and_noted():
+    assert np.array_equal(lettering(("a\U000e0fff",), 20)[:, :60], lettering(("a[U+E0FFF]",), 20)[:, :60])
+    assert (len(font_warnings(["host", "a\U000e0fff"])), font_warnings(["host"])) == (1, [])
+
+
+def test_a_long_name_leaves_the_label_in_the_picture():
+    face = {"track": 1, "box": (300, 100, 90, 90), "region": "a long name " * 9, "reliable": True, "still": False}
+    pictures = [BLANK.copy(), BLANK.copy()]
+    for picture, label in zip(pictures, ("sad", "mad")):
+        draw(picture, {"width": 480, "faces": [face | {"steady_expression": label}]}, {})
+    assert cv2.absdiff(*pictures)[:, 400:].any()

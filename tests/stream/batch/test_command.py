@@ -8,16 +8,31 @@ import shutil
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import unquote
 
 import psutil
 import pytest
-from batch_rig import BLANK, batch, bundle, contents, fault_env, read_csv, stalled_pid, write_faces, write_still
+from batch_rig import (
+    BLANK,
+    batch,
+    bundle,
+    contents,
+    fault_env,
+    read_csv,
+    run_config,
+    stalled_pid,
+    write_faces,
+    write_still,
+)
 from browser import chromium
 from live_service import COMMAND, Command, is_alive, wait_for
 from media_files import overwrite, png_claiming, write_textures, write_video
+
+from fexpr_stream.batch.jobs import Job, Outcome
+from fexpr_stream.batch.run import pool
 
 MARKUP = "<img src=x onerror=alert(1)>.mp4"
 MANUAL = Path(__file__).parents[3] / "docs" / "batch.md"
@@ -146,6 +161,74 @@ def test_a_stopped_run_leaves_no_child_and_resumes(tmp_path, name):
     assert "1 done, 1 up to date" in batch(*arguments)
     assert len(read_csv(tmp_path / "out/stall.mp4.csv")) == 20
     assert list((tmp_path / "out/.fexpr-work").glob("run-*")) == []
+
+
+def test_a_file_that_hangs_its_process_costs_only_itself(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", fault_env(tmp_path / "faults")["PYTHONPATH"])
+    jobs = [Job(name, write_faces(tmp_path / name, 2), None) for name in ("before.mp4", "stuck.mp4", "after.mp4")]
+    statuses = []
+    with run_config(tmp_path / "out") as config:
+        for news in pool.run_locally([replace(job, config=config) for job in jobs], 1):
+            if isinstance(news, Outcome):
+                statuses.append((news.status, *news.messages))
+                monkeypatch.setattr(pool, "STUCK_AFTER_S", 1 if news.name == "before.mp4" else 600)
+    assert statuses == [("done",), ("failed", "reading it got no further for 1 s"), ("done",)]
+
+
+def test_a_locked_folder_or_a_pipe_costs_only_itself(tmp_path):
+    for name in ("fine.png", "unsearchable/p.png", "unsearchable/deeper/p.png", "unlisted/p.png"):
+        write_still(tmp_path / "in" / name)
+    os.mkfifo(tmp_path / "in/pipe.mp4")
+    unprivileged = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
+    if unprivileged and (not shutil.which("setpriv") or subprocess.run([*unprivileged, "true"]).returncode):
+        pytest.skip("root cannot give up its rights here")
+    modes = {tmp_path / "in/unsearchable": 0o644, tmp_path / "in/unlisted": 0}
+    for folder, mode in modes.items():
+        folder.chmod(mode)
+    stderr = batch("in", "in/unlisted/p.png", "--out", "out", status=1, prefix=unprivileged, cwd=tmp_path)
+    for folder in modes:
+        folder.chmod(0o700)
+    assert (stderr.count("permission denied"), stderr.count("pipe.mp4: not a regular file")) == (4, 1)
+    assert "1 done, 0 up to date, 5 failed" in stderr
+
+
+def test_a_folder_of_pictures_is_one_video(tmp_path):
+    for number in range(1, 13):
+        write_still(tmp_path / f"clip/frame_{number}.png", BLANK if number == 10 else None)
+    (tmp_path / "clip/frame_3.png").write_bytes(b"")
+    arguments = (tmp_path / "clip", "--out", tmp_path / "out", "--sequence", 10, "--rotate", 0)
+    assert "frames lost to damage: 1, such as frame_3.png" in batch(*arguments, "--annotate")
+    rows = read_csv(tmp_path / "out/clip.csv")
+    assert {float(row["time"]): row["n_faces"] for row in rows} == {
+        index / 10: "0" if index == 9 else "2" for index in range(12) if index != 2
+    }
+    assert {row["track"] for row in rows} == {"1", "2", ""}
+    assert (tmp_path / "out/clip.annotated.mp4").exists()
+    assert "1 up to date" in batch(*arguments)
+    batch(*arguments, "--fps", 2)
+    assert sorted({int(row["frame"]) for row in read_csv(tmp_path / "out/clip.csv")}) == [0, 5, 10]
+    write_still(tmp_path / "clip/frame_3.png")
+    assert "1 done" in batch(*arguments, "--fps", 2)
+
+
+def test_ctrl_c_while_a_worker_starts_is_one_line(tmp_path):
+    env = fault_env(tmp_path / "faults") | {"HOLD_START": "1"}
+    with Command("batch", write_still(tmp_path / "p.png"), "--out", tmp_path, env=env) as command:
+        worker = wait_for(lambda: stalled_pid(tmp_path / "faults"))
+        command.process.send_signal(signal.SIGSTOP)  # so that it cannot kill the worker before that has complained
+        os.killpg(command.process.pid, signal.SIGINT)
+        if sys.platform == "linux":  # the signal is held, not delivered
+            assert "ShdPnd:\t0000000000000002" in Path(f"/proc/{worker}/status").read_text()
+        assert command.stop(signal.SIGCONT) == 130
+        assert command.stderr().split() == "stopped. Finished files are kept: run again to go on".split()  # noqa: SIM905
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce these")
+@pytest.mark.parametrize("limit", ["-n 10", "-v 300000"])
+def test_too_few_files_or_too_little_memory_is_one_line(tmp_path, limit):
+    limited = ["sh", "-c", f'ulimit {limit}; exec "$@"', "sh"]
+    (line,) = batch(write_still(tmp_path / "p.png"), "--out", tmp_path, status=1, prefix=limited).splitlines()
+    assert "open files" in line
 
 
 @pytest.fixture

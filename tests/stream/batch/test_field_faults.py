@@ -2,14 +2,17 @@
 
 from itertools import pairwise
 
+import av
 import cv2
 import numpy as np
 import pytest
 from av.video.reformatter import ColorRange
-from batch_rig import BLANK, SIZE, faces, write_faces, write_still
+from batch_rig import BLANK, SIZE, faces, run_file, write_faces, write_still
 from media_files import unseekable_webm, write_video
+from PIL import Image
 
 from fexpr_stream.batch import read_records
+from fexpr_stream.media import MediaError
 from fexpr_stream.media.container import open_path
 from fexpr_stream.sources.demo import demo_frame
 
@@ -128,3 +131,60 @@ def test_dim_light_keeps_the_label_in_either_range(tmp_path, colour_range):
         labels.append([face["expression"] for face in by_position(record)])
     assert len(labels[0]) == 2
     assert labels[1] == labels[2] == labels[0]
+
+
+@pytest.mark.parametrize("degrees", [90, 180, 270])
+def test_rotate_stands_a_file_upright(tmp_path, degrees):
+    (upright,) = read_records(write_still(tmp_path / "p.png"))
+    assert [*read_records(write_still(tmp_path / "p.png", np.rot90(faces(), degrees // 90)), rotate=degrees)] == [
+        upright
+    ]
+
+
+def test_a_second_video_stream_is_noted_and_can_be_chosen(tmp_path, caplog):
+    parts = [
+        write_video(tmp_path / "road.mkv", [cv2.resize(BLANK, (640, 480))] * 3),
+        write_faces(tmp_path / "in.mkv", 3),
+    ]
+    with av.open(path := tmp_path / "dash.mkv", "w") as output, av.open(parts[0]) as road, av.open(parts[1]) as cabin:
+        streams = [output.add_stream_from_template(part.streams[0]) for part in (road, cabin)]
+        for stream, part in zip(streams, (road, cabin)):
+            for packet in filter(lambda packet: packet.size, part.demux()):
+                packet.stream = stream
+                output.mux(packet)
+    assert [len(record["faces"]) for record in read_records(path, stream=2)] == [2] * 3
+    assert caplog.text == ""
+    assert [len(record["faces"]) for record in read_records(path)] == [0] * 3
+    assert "2 video streams, and only number 1 was read: choose with --stream" in caplog.text
+    with pytest.raises(MediaError, match="no video stream 3; it has 2"):
+        list(read_records(path, stream=3))
+
+
+def test_an_animated_webp_is_a_video_and_further_pages_are_noted(tmp_path, caplog):
+    first, *more = (Image.fromarray(picture[..., ::-1]) for picture in (faces(), faces(0.1), BLANK))
+    for name in ("a.webp", "p.tif"):
+        first.save(tmp_path / name, save_all=True, append_images=more, duration=[50, 200, 50])
+    assert [(r["time"], len(r["faces"])) for r in read_records(tmp_path / "a.webp")] == [(0, 2), (0.05, 2), (0.25, 0)]
+    assert len(list(read_records(tmp_path / "p.tif"))) == 1
+    assert "3 pictures, and only one was read" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["p.png", "v.mp4"])
+@pytest.mark.parametrize(
+    ("turns", "settings", "flag"),
+    [
+        (1, {}, "--rotate 90"),
+        (1, {"rotate": 270}, "--rotate 90"),
+        (2, {}, "--rotate 180"),
+        (0, {"min_face_px": 250}, "--min-face"),
+    ],
+)
+def test_the_note_names_the_flag_that_would_find_the_faces(tmp_path, name, turns, settings, flag):
+    picture = np.ascontiguousarray(np.rot90(faces(), turns))
+    path = (
+        write_still(tmp_path / name, picture)
+        if name == "p.png"
+        else write_video(tmp_path / name, [picture] * 20, fps=5)
+    )
+    (note,) = run_file(path, tmp_path / "out", **settings).messages
+    assert flag in note

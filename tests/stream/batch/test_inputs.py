@@ -46,3 +46,26 @@ def test_outputs_are_not_inputs_but_a_file_with_a_similar_name_is(tmp_path):
     for arguments in ([tmp_path], [path for path in tmp_path.iterdir() if not path.name.startswith(".")]):
         inputs = find_inputs(arguments, tmp_path)
         assert (sorted(inputs.files), inputs.passed_over) == (["mine.png.annotated.jpg", "p.png"], {})
+
+
+def test_folders_that_link_to_one_another_give_each_file_once_under_its_own_name(tmp_path):
+    for name in "abcde":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "v.mp4").touch()
+        (tmp_path / name / "alias.mp4").symlink_to(tmp_path / "e/v.mp4")
+        for other in "abcde":
+            (tmp_path / name / f"to_{other}").symlink_to(tmp_path / other)
+    inputs = find_inputs([tmp_path], tmp_path / "out")
+    assert (list(inputs.files), inputs.n_repeats) == ([f"{name}/v.mp4" for name in "abcde"], 30)
+
+
+def test_the_pictures_of_each_folder_are_a_sequence_in_natural_order(tmp_path):
+    frames = [tmp_path / f"study/clip/Frame_{number}.png" for number in range(1, 13)]
+    for path in (*frames, tmp_path / "study/clip/v.mp4", tmp_path / "study/more/1.jpg"):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+    assert list(find_inputs(frames[::-1], tmp_path).files) == [path.name for path in frames]
+    inputs = find_inputs([tmp_path / "study"], tmp_path, as_sequences=True)
+    assert (sorted(inputs.files), inputs.sequences["clip"]) == (["clip", "clip/v.mp4", "more"], tuple(frames))
+    for arguments in ([tmp_path / "study/clip"], frames):
+        assert find_inputs(arguments, tmp_path, as_sequences=True).sequences == {"clip": tuple(frames)}

@@ -10,7 +10,7 @@ from batch_rig import BLANK, bundle, contents, faces, read_csv, run_file, write_
 from study_rig import Study
 
 from fexpr_stream.batch.regions import Region
-from fexpr_stream.batch.store.results import work_folder
+from fexpr_stream.batch.store.results import clear_deleted_failures, work_folder
 from fexpr_stream.errors import UserError
 
 
@@ -163,3 +163,32 @@ def test_fuzzed_receipts_never_break_the_summary_or_the_report(done, out, n_fuzz
         path.write_text(json.dumps(receipt))
         n_failed += Study(out, report=True).summary[0]["status"] == "failed"
     assert 0 < n_failed < n_fuzz_cases
+
+
+@pytest.mark.parametrize("change", [{"version": "-1"}, {"code_sha256": "other"}, {"code_sha256": None, "format": 1}])
+def test_results_of_another_release_are_redone(done, out, change):
+    path = out / "s.bmp.fexpr.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | change))
+    assert [run_file(done, out).status for _ in range(2)] == ["done", "skipped"]
+
+
+def test_a_failure_is_forgotten_once_its_input_is_deleted_but_not_while_it_is_out_of_reach(done, out, tmp_path):
+    for path in (done, done.with_name("bad.png")):
+        path.write_bytes(b"nothing")
+        assert run_file(path, out).status == "failed"
+    done.parent.rename(tmp_path / "unplugged")
+    clear_deleted_failures(out, [])
+    assert len(Study(out).summary) == 2
+    done.parent.mkdir()
+    clear_deleted_failures(out, [])
+    assert Study(out).summary == []
+    assert run_file(write_still(done, BLANK), out).status == "done"  # its old table is still batch's own
+
+
+@pytest.mark.skipif(os.name == "nt", reason="the whole path would be too long")
+def test_a_name_too_long_for_its_annotated_copy_keeps_its_table(tmp_path, out):
+    path = write_still(tmp_path / ("n" * 240 + ".png"))
+    outcomes = [run_file(path, out, annotate=annotate) for annotate in (True, False, True, False)]
+    assert [outcome.status for outcome in outcomes] == ["failed", "done", "failed", "skipped"]
+    assert "shorten it" in outcomes[0].messages[0]
+    assert Study(out).summary[0]["status"] == "ok"

@@ -4,9 +4,13 @@ import random
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
+import cv2
+import numpy as np
 import pytest
 from batch_rig import BLANK, SIZE, faces, read_csv, run_file, write_still
+from made_up import with_signal
 from media_files import write_video
 
 from fexpr_stream.batch import read_records, to_dataframe
@@ -147,3 +151,22 @@ def test_r_reads_names_numbers_and_missing_values(video, tmp_path):
     script = "t <- read.csv(commandArgs(TRUE)); cat(names(t)[1], nrow(t), class(t$p_happy), sum(is.na(t$track)))"
     command = ["Rscript", "-e", script, tmp_path / "Zoë.mp4.csv"]
     assert subprocess.check_output(command, env=os.environ | {"LC_ALL": "C.UTF-8"}) == b"source 12 numeric 2"
+
+
+@pytest.mark.parametrize("table", ["csv", "parquet", "jsonl"])
+def test_a_bundles_signal_and_the_reason_reach_every_table(tmp_path, table):
+    pandas = pytest.importorskip("pandas")
+    pytest.importorskip("pyarrow")
+    path = write_still(tmp_path / "p.png", np.hstack([faces(), cv2.blur(faces(), (13, 13))]))
+    assert run_file(path, tmp_path, table=table, model=with_signal("ein Maß", value=0.75).data).status == "done"
+    read = {"csv": pandas.read_csv, "parquet": pandas.read_parquet, "jsonl": lambda at: to_dataframe(read_jsonl(at))}
+    rows = read[table](tmp_path / f"p.png.{table}")
+    unreliable = ~rows["reliable"].astype(bool)
+    assert (set(rows["s_ein Maß"]), set(rows["still"]), set(unreliable)) == ({0.75}, {False}, {False, True})
+    assert list(rows["unreliable_reason"].notna()) == list(rows["steady_expression"].isna()) == list(unreliable)
+
+
+def test_records_of_an_earlier_release_make_a_dataframe():
+    pytest.importorskip("pandas")
+    lines = (Path(__file__).with_name("format1") / "day1/s.mp4.jsonl").read_text().splitlines()
+    assert list(to_dataframe(map(json.loads, lines))["still"].dropna()) == [False] * 6

@@ -2,9 +2,7 @@
 
 import base64
 import random
-import shutil
 import ssl
-import subprocess
 import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -12,6 +10,7 @@ from itertools import islice
 
 import cv2
 import pytest
+from live_streams import write_certificate
 from media_files import texture, write_textures
 
 from fexpr_stream.media import MediaError, tls
@@ -121,24 +120,10 @@ def test_a_jpeg_that_never_ends_is_refused():
 @pytest.fixture(scope="module")
 def certificates(tmp_path_factory):
     """An authority; a server and a stranger that it signed; and two cameras that signed their own."""
-    if not shutil.which("openssl"):
-        pytest.skip("needs openssl")
     folder = tmp_path_factory.mktemp("certificates")
     signed = "-CA authority.pem -CAkey authority.key -addext basicConstraints=CA:FALSE -addext subjectAltName="
-    own = "-addext basicConstraints=CA:FALSE"
-    kinds = {
-        "authority": "",
-        "server": signed + "IP:127.0.0.1",
-        "stranger": signed + "DNS:x.test",
-        "camera": own,
-        "other": own,
-    }
-    for name, more in kinds.items():
-        command = f"openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN={name} {more}"
-        subprocess.run(
-            f"{command} -keyout {name}.key -out {name}.pem".split(), cwd=folder, check=True, capture_output=True
-        )
-    return {name: folder / f"{name}.pem" for name in kinds}
+    kinds = {"authority": [""], "server": [signed + "IP:127.0.0.1"], "stranger": [signed + "DNS:x.test"]}
+    return {name: write_certificate(folder, name, *kinds.get(name, [])) for name in (*kinds, "camera", "other")}
 
 
 @pytest.fixture(scope="module")
