@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from statistics import median
+from statistics import median_low
 
 # Containers round times to the millisecond, which must not push a frame out of its slot.
 _ROUNDING_S = 0.001
@@ -47,4 +47,4 @@ class Sampler:
         return False
 
     def _keeps_to_the_cap(self, fps: float) -> bool:
-        return max(self._spacings_s) + _ROUNDING_S >= 1 / fps and not is_sparse(fps, median(self._spacings_s))
+        return max(self._spacings_s) + _ROUNDING_S >= 1 / fps and not is_sparse(fps, median_low(self._spacings_s))

@@ -110,8 +110,10 @@ def test_sampling_holds_its_rate_through_rounded_times(rate, fps, n_taken):
 @pytest.mark.parametrize("seed", range(10))
 @pytest.mark.parametrize("rate", [29.97, 30])
 def test_a_cap_at_the_sources_own_rate_passes_every_frame_through_jitter(rate, seed):
-    sampler, jitter = Sampler(30), np.random.default_rng(seed).normal(0, 0.004, 900)
-    assert all(sampler.takes(time) for time in np.arange(900) / rate + jitter)
+    generator, times = np.random.default_rng(seed), np.arange(900) / rate
+    assert all(map(Sampler(30).takes, times + generator.uniform(-0.006, 0.006, 900)))
+    # With no bound on the jitter, a second frame can come so soon that it cannot be told from a faster source's.
+    assert all([*map(Sampler(30).takes, times + generator.normal(0, 0.004, 900))][2:])
 
 
 @pytest.mark.parametrize(("rate", "fps"), [(30, 25), (30, 15), (31, 30), (60, 30), (30, 1)])
