@@ -14,7 +14,7 @@ import aiohttp
 import cv2
 import pytest
 from batch_rig import batch, write_faces, write_still
-from live_service import COMMAND, PATIENCE_S, WINDOWS, Service, free_port, is_alive, wait_for
+from live_service import COMMAND, PATIENCE_S, WINDOWS, Command, Service, free_port, is_alive, wait_for
 
 from fexpr_core import Model
 from fexpr_stream import subscribe
@@ -106,16 +106,16 @@ def test_frames_are_read_from_standard_input():
         assert service.wait() == 0
 
 
-@pytest.mark.parametrize("command", ["demo", "listen"])
-def test_a_reader_that_leaves_ends_the_command_quietly(command):
-    options = ("--jsonl", "-") if command == "demo" else ()
-    with Service("--demo", *SMALL, "--no-preview", *options, stdout=subprocess.PIPE) as service:
-        process = service.process
-        if command == "listen":
-            process = subprocess.Popen([*COMMAND, "listen", service.address], stdout=subprocess.PIPE)
-        assert process.stdout.readline()
-        process.stdout.close()
-        assert process.wait(PATIENCE_S) == 0
+def test_a_reader_that_leaves_ends_the_command_quietly():
+    with Service("--demo", *SMALL, "--no-preview", "--jsonl", "-", stdout=subprocess.PIPE) as service:
+        with Command("listen", service.address, stdout=subprocess.PIPE) as listener:
+            assert listener.process.stdout.readline()
+            listener.process.stdout.close()
+            listener.wait()
+            assert "Error" not in listener.stderr()
+        assert service.process.stdout.readline()
+        service.process.stdout.close()
+        assert service.wait() == 0
 
 
 def test_cameras_are_listed_or_their_absence_is_explained():
