@@ -1,4 +1,4 @@
-"""How many H.264 sources at 30 fps the service holds with under 1% dropped, and what happens at four times that."""
+"""How many H.264 sources at 30 fps the service holds with under 1% dropped."""
 
 import argparse
 import statistics
@@ -7,6 +7,9 @@ from collections import Counter
 from rig import FPS, clip, cpu_s, memory_mb, playing, report, settle, spread, watch
 
 from fexpr_stream.settings.live import MAX_SOURCES
+
+SIZES = {480: ((640, 480), 28), 1080: ((1920, 1080), 8)}
+"""Each with the first number to try."""
 
 
 def trial(size, n_sources, seconds):
@@ -40,23 +43,30 @@ def trial(size, n_sources, seconds):
 
 def most_held(size, first_guess, seconds):
     held, failed, count = 0, None, first_guess
-    while failed is None or failed - held > max(1, held // 12):
+    while held < MAX_SOURCES and (failed is None or failed - held > max(1, held // 16)):
         if trial(size, count, seconds) < 0.01:
             held = count
         else:
             failed = count
-        count = 2 * held if failed is None else (held + failed) // 2
+        count = min(held + max(1, held // 4), MAX_SOURCES) if failed is None else (held + failed) // 2
     return held
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=6)
-    seconds = parser.parse_args().seconds
-    for size, first_guess in [((640, 480), 16), ((1920, 1080), 4)]:
-        held = most_held(size, first_guess, seconds)
-        report(size=size, most_held=held)
-        trial(size, min(4 * held, MAX_SOURCES), 3 * seconds)
+    parser.add_argument("--height", type=int, choices=SIZES, default=480)
+    parser.add_argument("--sources", type=int, help="Try only this many.")
+    parser.add_argument("--overload", action="store_true", help="Then run four times the most that were held.")
+    arguments = parser.parse_args()
+    size, first_guess = SIZES[arguments.height]
+    if arguments.sources:
+        trial(size, arguments.sources, arguments.seconds)
+        return
+    held = most_held(size, first_guess, arguments.seconds)
+    report(size=size, most_held=held)
+    if arguments.overload and held:
+        trial(size, min(4 * held, MAX_SOURCES), 3 * arguments.seconds)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,14 @@
-"""A long run with a kill or a reload every few seconds. Memory and descriptors must stay flat, and runs in order.
+"""A long run with a fault every few seconds. Memory and descriptors must stay flat, runs in order, and events balanced.
 
 A killed process cannot show a leak, so each quarter of the time spares other roles, and the supervisor is never killed.
 """
 
 import argparse
 import dataclasses
+import itertools
+import os
 import random
+import signal
 import statistics
 import sys
 import tempfile
@@ -17,7 +20,11 @@ import numpy as np
 import psutil
 from rig import Service, processes, report
 
-from media_files import write_video  # isort: skip
+# isort: split
+from consumers import Balance, Consumers
+from live_service import stand_ins
+from live_streams import HttpCamera, Relay
+from media_files import write_video
 
 from fexpr_core import Model
 from fexpr_core.bundle import pack
@@ -25,7 +32,7 @@ from fexpr_core.limits import TRACK_PATIENCE_S
 from fexpr_stream.sources.demo import demo_frame
 
 VICTIMS = [
-    ["worker1", "worker2", "capture", "hub", "outputs"],
+    ["worker1", "worker2", "capture", "hub", "hub", "outputs"],
     ["worker2", "capture"],
     ["worker2", "hub", "outputs"],
     ["worker2"],
@@ -71,38 +78,89 @@ def sample(service, samples):
             continue
 
 
+class Faults:
+    """Each public method is one."""
+
+    def __init__(self, model, clock, relay):
+        self._model, self._clock, self._relay = model, clock, relay
+        self._contents = Model.load("default").contents
+        self._chance = random.Random(0)
+        self.reload()
+        clock.write_bytes(bytes(1000))
+
+    def kill(self, service, victims):
+        service.child(self._chance.choice(victims)).kill()
+
+    def reload(self, *_):
+        self._model.write_bytes(pack(dataclasses.replace(self._contents, name=f"model{self._chance.getrandbits(30)}")))
+
+    def bad_bundle(self, *_):
+        self._model.write_bytes(pack(self._contents)[:5000])
+
+    def silent_stream(self, *_):
+        self._relay.go_silent()
+
+    def suspend(self, service, _):
+        os.killpg(service.process.pid, signal.SIGSTOP)
+        time.sleep(self._chance.uniform(1, 6))
+        os.killpg(service.process.pid, signal.SIGCONT)
+
+    def step_clock(self, *_):
+        os.truncate(self._clock, 1000 + self._chance.choice([-600, -20, 0, 20, 600]))
+
+
+def soak(service, faults, seconds):
+    """Returns what was done, what was seen, a bare ZeroMQ subscriber's balance, and the samples."""
+    order, actions, bare, samples = Order(), Counter(), Balance(), defaultdict(list)
+
+    def take_stock():
+        for topic, message in service.seen:
+            if topic.startswith("faces/"):
+                order.check(message)
+            elif topic.startswith(("events/", "gestures/")):
+                bare.hear_message(message)
+        service.seen.clear()
+
+    turns = itertools.cycle(["kill", "reload", "silent_stream", "kill", "step_clock", "bad_bundle", "kill", "suspend"])
+    service.receive()
+    started_s = time.monotonic()
+    while (elapsed_s := time.monotonic() - started_s) < seconds:
+        sample(service, samples)
+        actions[action := next(turns)] += 1
+        getattr(faults, action)(service, VICTIMS[int(4 * elapsed_s / seconds)])
+        next_s = time.monotonic() + 3
+        service.receive(where=lambda _, next_s=next_s: time.monotonic() > next_s)
+        take_stock()
+    # Every source must have come back, the silent one too.
+    service.receive("status", lambda status: [one["state"] for one in status["sources"].values()] == ["live"] * 3)
+    service.stop()
+    service.until_end()
+    take_stock()
+    return actions, order, bare, samples
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=20)
     seconds = 60 * parser.parse_args().minutes
-    chance, order, actions, samples = random.Random(0), Order(), Counter(), defaultdict(list)
-    contents = Model.load("default").contents
-    with tempfile.TemporaryDirectory() as folder:
-        model = Path(folder, "model.fexpr")
-        model.write_bytes(pack(contents))
+    with tempfile.TemporaryDirectory() as name, HttpCamera() as camera, Relay(camera.port) as relay:
+        folder = Path(name)
+        faults = Faults(model := folder / "model.fexpr", clock := folder / "clock", relay)
         blank = np.zeros((480, 640, 3), np.uint8)
         coming_and_going = (demo_frame(index / 10) if index % 30 < 15 else blank for index in range(300))
-        path = write_video(Path(folder, "clip.mp4"), coming_and_going, fps=10)
-        sources = ["--source", path] * 3
-        with Service(*sources, "--loop", "--workers", 2, "--model", model) as service:
-            service.receive()
-            started_s = next_s = time.monotonic()
-            while (elapsed_s := time.monotonic() - started_s) < seconds:
-                order.check(service.receive())
-                service.seen.clear()
-                if time.monotonic() < next_s:
-                    continue
-                next_s = time.monotonic() + 3
-                sample(service, samples)
-                action = chance.choice(["kill", "kill", "reload", "reload", "bad bundle"])
-                actions[action] += 1
-                if action == "kill":
-                    service.child(chance.choice(VICTIMS[int(4 * elapsed_s / seconds)])).kill()
-                else:
-                    data = pack(dataclasses.replace(contents, name=f"model{actions.total()}"))
-                    model.write_bytes(data if action == "reload" else data[: len(data) // 2])
-            status, n_tracebacks = service.stop(), service.stderr().count("Traceback")
+        path = write_video(folder / "clip.mp4", coming_and_going, fps=10)
+        sources = ["--source", path, "--source", path, "--source", f"http://127.0.0.1:{relay.port}/video"]
+        with Consumers(folder) as consumers:
+            flags = [*sources, "--loop", "--fps", 10, "--workers", 2, "--model", model, *consumers.flags]
+            with Service(*flags, env=stand_ins(clock_offset=clock)) as service:
+                consumers.start(service.address)
+                actions, order, bare, samples = soak(service, faults, seconds)
+                status, n_tracebacks = service.wait(), service.stderr().count("Traceback")
     report(minutes=seconds / 60, **actions, **order.counts, exit_status=status, tracebacks=n_tracebacks)
+    n_faults = status + n_tracebacks + order.counts["frames_out_of_order"] + order.counts["tracks_reused"]
+    for name, balance in {"zeromq": bare, **consumers.balances}.items():
+        report(consumer=name, **(figures := balance.figures()))
+        n_faults += (not figures.pop("starts")) + sum(figures.values())
     for role in sorted({role for role, _ in samples}):
         life = max((rows for (name, _), rows in samples.items() if name == role), key=len)
         quarters = [part for part in np.array_split(np.array(life), 4) if len(part)]
@@ -112,7 +170,7 @@ def main():
             rss_mb_by_quarter=[round(statistics.median(part[:, 1]), 1) for part in quarters],
             descriptors_by_quarter=[int(statistics.median(part[:, 2])) for part in quarters],
         )
-    sys.exit(bool(status or n_tracebacks or order.counts["frames_out_of_order"] or order.counts["tracks_reused"]))
+    sys.exit(bool(n_faults))
 
 
 if __name__ == "__main__":

@@ -84,3 +84,8 @@ if WANTED.get("no_ipc"):
     import zmq
 
     zmq.has = lambda feature: feature != "ipc"
+
+if "clock_offset" in WANTED:
+    # The wall clock is off by as many seconds as this file has bytes, less a thousand.
+    true_time = time.time
+    time.time = lambda: true_time() + Path(WANTED["clock_offset"]).stat().st_size - 1000
