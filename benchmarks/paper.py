@@ -21,9 +21,7 @@ from fexpr_trainer.reports.tree import draw_tree
 
 from fexpr_core import Analyzer, Model
 from fexpr_core.bundle import pack
-from fexpr_core.detector import Detector
-from fexpr_core.picture import to_octaves
-from fexpr_core.scanner import Scanner
+from fexpr_core.toolkit import Detector, Picture, Scanner, to_octaves
 from fexpr_stream.sources.demo import portraits
 
 SMALLEST_PX = 22  # so that the first level is the picture at its own size, as in the paper
@@ -40,7 +38,7 @@ def roc(model, folder):
         octaves = to_octaves(cv2.imread(str(path), cv2.IMREAD_GRAYSCALE))
         n_windows += sum(level.n_windows for level, _, _ in scanner.levels(octaves, SMALLEST_PX))
         left = dict(enumerate(faces[path.name]))
-        for face in detector.search(octaves):
+        for face in detector.search(Picture(octaves[0])):
             # A hit has all six points inside it, and is at most four times as tall as they are.
             reach = np.array([face.width, face.height]) * 0.55
             inside = (
@@ -116,9 +114,7 @@ def main():
     model = models["paper"]
     print(f"paper, DTC over static time: {time_over_static(model.contents.cascade, orl):.2f}")
     print(*trace(model, cv2.cvtColor(portraits()[0], cv2.COLOR_BGR2GRAY)), sep="\n")
-    (args.out / "paper_tree.svg").write_text(
-        draw_tree(model, test.pixels, model.expressions.clusters(test.pixels)), "utf-8"
-    )
+    (args.out / "paper_tree.svg").write_text(draw_tree(model, test.pixels, model.reader.clusters(test.pixels)), "utf-8")
 
 
 if __name__ == "__main__":

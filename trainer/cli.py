@@ -7,6 +7,7 @@ import click
 import msgspec
 
 from fexpr_core import BundleError, PictureError
+from fexpr_core.files import write_atomically
 
 from .errors import TrainingError
 from .recipe import STEPS, load_recipe
@@ -90,7 +91,7 @@ def train(
     from .reports.report import report
     from .reports.scores import Scores
     from .reports.text import describe_scores
-    from .steps.cache import Cache, write_atomically
+    from .steps.cache import Cache
     from .steps.run import Run
 
     run = Run(recipe, data, Cache(cache or out.with_name(f"{out.name}.cache"), redo))
@@ -117,7 +118,7 @@ def evaluate(model_name: str, data: Path, pictures: Any) -> None:
     from .reports.text import describe_scores
 
     model = Model.load(model_name)
-    crops = load_crops(read_votes(data, list(model.labels)), model.expressions.side, pictures or "auto", model)
+    crops = load_crops(read_votes(data, list(model.labels)), model.reader.side, pictures or "auto", model)
     click.echo("\n".join(describe_scores(Scores.of(model, crops.clear()), model.labels)))
 
 

@@ -19,7 +19,7 @@ Side = Annotated[int, Meta(ge=16, le=128, multiple_of=2)]
 Layers = Annotated[list[tuple[Annotated[int, Meta(ge=4, le=512)], Literal[1, 2]]], Meta(min_length=1, max_length=32)]
 
 
-STEPS = ("stages", "screen", "refine", "steering", "policy", "expression", "teacher", "student", "polish")
+STEPS = ("labels", "stages", "screen", "expression", "refine", "steering", "policy")
 
 
 class Section(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
@@ -98,19 +98,23 @@ class ThresholdRecipe(Section):
     weak_lost: Share = 0.001
     screen_lost: Share = 0.003
     keep_score: Score = 0.5
+    follow_score: Score = 0.9
+    covered_score: Score = 0.5
+    sideways_score: Score = 0.5
 
 
 class ExpressionRecipe(Section):
-    epochs: Count
+    epochs: Count = 40
     side: Side = 48
     layers: Layers | None = None
 
 
 class TeacherRecipe(Section):
-    weights: str
-    epochs: Count
-    n_blends: Count
-    student_epochs: Count
+    file: str
+    unlabelled: str
+    n_for_detector: Annotated[int, Meta(ge=0, le=10**6)] = 0
+    midpoints: dict[Literal["smile", "eyes_closed", "jaw_open", "brows_raised", "brows_lowered"], Score] = {}
+    resting_neutral: Share = 0.0
 
 
 class Recipe(Section):
@@ -133,8 +137,8 @@ class Recipe(Section):
             raise ValueError("a recipe with a `base` keeps that detector, so it takes only [data] and [expression_net]")
         if self.base is None and self.expression_net and not self.expression_net.layers:
             raise ValueError("[expression_net] needs `layers`, unless there is a `base` to start from")
-        if self.teacher and not self.expression_net:
-            raise ValueError("[teacher] goes with an [expression_net]")
+        if self.teacher and not (self.expression_net and self.face_net):
+            raise ValueError("[teacher] goes with an [expression_net] and a [face_net]")
 
 
 def shipped_recipes() -> dict[str, Path]:

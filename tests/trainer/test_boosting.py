@@ -7,7 +7,7 @@ from fexpr_trainer.cascade import _splits
 from fexpr_trainer.cascade.boosting import Booster
 from fexpr_trainer.cascade.samples import Samples
 
-from fexpr_core.planes import PATCH_PX
+from fexpr_core.toolkit import PATCH_PX
 
 
 @pytest.mark.parametrize("discrete", [False, True])

@@ -43,28 +43,6 @@ def test_a_recipe_makes_a_bundle_that_works(data, tmp_path, recipe):
     assert all(title in page for title in ("Confusion matrix", "Calibration", "Survivors by stage", "<svg"))
 
 
-@needs_torch
-def test_a_teacher_is_fetched_first_and_its_student_is_shipped(data, tmp_path):
-    from fexpr_trainer.nets.teacher import Teacher
-    from safetensors.torch import save_file
-
-    out, weights = tmp_path / "model.fexpr", tmp_path / "resnet"
-    readers = "[expression_net]" + NETS.partition("[expression_net]")[2]
-    teacher = f"[teacher]\nweights = '{weights}'\nepochs = 3\nn_blends = 60\nstudent_epochs = 15\n"
-    weights.mkdir()
-    assert "cannot get a ResNet-18" in train(DTC + readers + teacher, data, out, status=1).stderr
-    assert not (tmp_path / "model.fexpr.cache").exists()
-
-    state = {name: values.contiguous() for name, values in Teacher(2).state_dict().items()}
-    save_file(state | {"conv1.weight": state["conv1.weight"].repeat(1, 3, 1, 1)}, weights / "model.safetensors")
-    train(DTC + readers + teacher, data, out)
-    taught = Model.load(out).contents
-    assert share_right(out) >= 0.8
-    notes = train(DTC + readers + teacher.replace("student_epochs = 15", "student_epochs = 2"), data, out).stderr
-    assert re.findall(r"(\w+): kept from", notes) == ["stages", "steering", "policy", "expression", "teacher"]
-    assert Model.load(out).contents.expression != taught.expression
-
-
 def test_a_seed_repeats_and_steps_are_kept(data, tmp_path):
     first, second = tmp_path / "first.fexpr", tmp_path / "second.fexpr"
     train(DTC, data, first)
@@ -75,7 +53,6 @@ def test_a_seed_repeats_and_steps_are_kept(data, tmp_path):
     assert not kept.findall(train(DTC, data, second, "--seed", 1).stderr) and first.read_bytes() != second.read_bytes()
 
 
-@needs_torch
 def test_own_labels_from_photos(tmp_path):
     random, names = np.random.default_rng(0), ("<b>froh</b>", "=ernst, sehr")
     rows = ["file,label", f'wall.jpg,"{names[0]}"', f'both.jpg,"{names[0]}"']
@@ -86,13 +63,15 @@ def test_own_labels_from_photos(tmp_path):
         rows.append(f'{i}.jpg,"{names[i % 2]}"')
     (tmp_path / "labels.csv").write_text("\n".join(rows))
     out = tmp_path / "mine.fexpr"
-    notes = fexpr_train("expressions", "--data", tmp_path / "labels.csv", "--out", out).stderr
+    notes = fexpr_train("expressions", "--data", tmp_path / "labels.csv", "--out", out, without=NO_TORCH).stderr
     assert "wall.jpg (no face)" in notes and "both.jpg (several faces)" in notes
 
     model, frame = Model.load(out), staged((0, 150, 200, 120), (1, 450, 200, 120))
     mine, shipped = (sorted(Analyzer(each).image(frame), key=centre) for each in (model, "default"))
     assert model.id.startswith("mine@") and tuple(face.expression for face in mine) == names
-    assert [face.box for face in mine] == [face.box for face in shipped]
+    assert [(face.box, face.pose) for face in mine] == [(face.box, face.pose) for face in shipped]
+    for face, before in zip(mine, shipped):
+        assert face.signals and face.signals == pytest.approx(before.signals, abs=1e-3)
     assert "<b>" not in (tmp_path / "mine.fexpr.html").read_text("utf-8")
 
 
@@ -109,7 +88,7 @@ def test_faults_are_named_before_training_and_the_old_bundle_stays(data, tmp_pat
     def refusal(*options, **how):
         return fexpr_train("expressions", "--data", mine, "--out", out, *options, status=1, **how).stderr
 
-    assert "[train]" in refusal(without=NO_TORCH)
+    assert "[train]" in train(NETS, data, tmp_path / "mine/.nets.fexpr", status=1, without=NO_TORCH).stderr
     (mine / "bored").mkdir()
     assert re.search("no pictures in .*bored", refusal("--base", "dtc"))
     shutil.copy(mine / "serious/0.png", mine / "bored")

@@ -4,11 +4,10 @@ import pytest
 torch = pytest.importorskip("torch")
 
 from fexpr_trainer.nets.chain import Chain  # noqa: E402
-from fexpr_trainer.nets.eight_bit import calibrated, from_onnx, to_onnx  # noqa: E402
+from fexpr_trainer.nets.eight_bit import to_onnx  # noqa: E402
 from fexpr_trainer.nets.learning import learn  # noqa: E402
 
-from fexpr_core.network import Network  # noqa: E402
-from fexpr_core.patches import standardise  # noqa: E402
+from fexpr_core.toolkit import Network, standardise  # noqa: E402
 
 PATCHES = np.random.default_rng(0).integers(0, 256, (64, 16, 16), np.uint8)
 TILED = standardise(PATCHES)
@@ -16,7 +15,7 @@ TILED = standardise(PATCHES)
 
 def trained(checkpoint, stop_at=None):
     torch.manual_seed(0)
-    net = Chain(16, [(8, 1), (12, 2), (16, 2)], 3, dropout=0.1)
+    net = Chain(16, [(8, 1), (12, 2), (16, 2)], 3)
 
     def epoch(number, random):
         if number == stop_at:
@@ -36,14 +35,9 @@ def test_a_stopped_run_resumes_to_the_same_weights(tmp_path):
     assert np.mean(resumed.argmax(1) == np.arange(64) % 3) > 0.9
 
 
-def test_eight_bits_give_nearly_the_same_answers_and_convert_back(tmp_path):
+def test_eight_bits_give_nearly_the_same_answers_and_features(tmp_path):
     net = trained(tmp_path / "net")
-    exact, onnx = net.predict(TILED), to_onnx(net, TILED)
-    for answers in (Network("net", onnx, 3)(PATCHES), from_onnx(onnx, TILED).predict(TILED)):
+    exact, features = net.predict(TILED), Network("net", to_onnx(net, TILED, with_head=False), 64)(PATCHES)
+    through_head = net.head(torch.from_numpy(features)).detach().numpy()
+    for answers in (Network("net", to_onnx(net, TILED), 3)(PATCHES), through_head):
         assert abs(answers - exact).mean() < 0.03 * exact.std()
-
-
-def test_calibration_is_written_into_the_network(tmp_path):
-    onnx, offsets = to_onnx(trained(tmp_path / "net"), TILED), np.array([1.0, -2.0, 0.5])
-    before, after = (Network("net", data, 3)(PATCHES) for data in (onnx, calibrated(onnx, 1.7, offsets)))
-    assert after == pytest.approx((before + offsets) * 1.7, abs=1e-3)

@@ -57,25 +57,6 @@ def cover(patch: Pixels, other: Pixels, random: np.random.Generator, largest: fl
     patch[top : top + height, left : left + width] = piece if random.random() < 0.6 else random.integers(256)
 
 
-def cover_with_hand(patch: Pixels, random: np.random.Generator, face_px: float) -> None:
-    """A palm and fingers in about the face's own tone, most often reaching up from below."""
-    side, turn = len(patch), random.normal(0, 0.9)
-    along, across = np.array([[np.sin(turn), -np.cos(turn)], [np.cos(turn), np.sin(turn)]]) * face_px
-    knuckles = side / 2 + random.normal(0, 0.15) * across - random.uniform(0.3, 0.7) * along
-    tone, width = float(np.median(patch[side // 3 : -side // 3, side // 3 : -side // 3])), random.uniform(0.08, 0.12)
-    tone, fan = min(tone * random.uniform(0.7, 1.35), 240), random.uniform(0, 0.08)
-
-    def stroke(start: NDArray[np.float64], end: NDArray[np.float64], thickness: float) -> None:
-        ends = [tuple((16 * point).astype(int).tolist()) for point in (start, end)]
-        for share, shade in ((1, random.uniform(0.55, 0.9)), (0.55, random.uniform(0.95, 1.05))):
-            cv2.line(patch, *ends, (tone * shade,), max(round(share * thickness * face_px), 1), cv2.LINE_AA, 4)
-
-    stroke(knuckles - 0.15 * along, knuckles - along, 4 * width)
-    for finger in np.arange(4) - 1.5:
-        root = knuckles + finger * width * across
-        stroke(root, root + random.uniform(0.3, 0.55) * along + finger * fan * across, width)
-
-
 def cut_off(patch: Pixels, random: np.random.Generator, deepest: float) -> None:
     """Put the picture's edge through the patch, at most `deepest` of the way in, with a bar beyond it or nothing."""
     turned = np.rot90(patch, int(random.integers(4)))

@@ -7,13 +7,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from fexpr_core.toolkit import ROLL, SIZE, Pixels, Sighting, Spots, as_spots, cut
+from fexpr_core.toolkit import ROLL, SIZE, Pixels, Spots, as_spots, cut
 
-from ..datasets.scenes import Scene
-from .degrade import chosen, cover, cover_with_hand, cut_off, degrade
-
-Portrait = tuple[Scene, int]
-"""A scene and the index of one of its faces."""
+from ..datasets.scenes import Portrait, Scene
+from .covers import MEAN_POINTS, Cover
+from .degrade import chosen, cover, cut_off, degrade
 
 
 @dataclass(frozen=True)
@@ -30,16 +28,6 @@ class Jitter:
         spots[:, SIZE] *= np.exp(steps[:, SIZE] * self.scale)
         spots[:, ROLL] += steps[:, ROLL] * self.roll
         return spots
-
-
-def portraits_of(scenes: list[Scene]) -> list[Portrait]:
-    return [(scene, int(i)) for scene in scenes for i in np.flatnonzero(np.isfinite(scene.points[:, 0, 0]))]
-
-
-def sighting_of(portrait: Portrait) -> Sighting:
-    scene, i = portrait
-    x, y, width, height = scene.boxes[i].tolist()
-    return Sighting(x, y, width, height, 1, None, tuple(map(tuple, scene.points[i].tolist())))
 
 
 def spots_of(portraits: Sequence[Portrait]) -> Spots:
@@ -72,8 +60,13 @@ def roughen(patches: Pixels, others: Pixels, zoom: float, random: np.random.Gene
     """Degrade the patches, and defocus, cover or cut off some. Faces and non-faces must both go through this."""
     n, face_px = len(patches), patches.shape[1] / zoom
     patches = patches.copy()
-    for i in chosen(n, 0.12 * severity, random):
-        cover_with_hand(patches[i], random, face_px)
+    points = patches.shape[1] / 2 + MEAN_POINTS * face_px
+    for i in chosen(n, 0.18 * severity, random):
+        drawing = Cover(patches[i], points, face_px, others[(i + 1) % len(others)], random)
+        if random.random() < 0.45:
+            drawing.mask()
+        else:
+            drawing.hand(drawing.near(drawing.mouth, 0.16))
     for i in chosen(n, 0.14 * severity, random):
         patches[i] = cv2.GaussianBlur(patches[i], (0, 0), face_px * random.uniform(0.03, 0.08))
     patches = degrade(patches, random, face_px, severity)

@@ -9,8 +9,8 @@ from tqdm import tqdm
 from fexpr_core.toolkit import PATCH_PX, as_spots, cut, pose
 
 from ..augment.drawn import patterns
-from ..augment.views import Jitter, Portrait, cut_each, mirror_half, portraits_of, roughen, sighting_of, spots_of
-from ..datasets.scenes import Scenes
+from ..augment.views import Jitter, cut_each, mirror_half, roughen, spots_of
+from ..datasets.scenes import Portrait, Scenes, portraits_of, sighting_of
 from ..recipe import CascadeRecipe
 from .boosting import Booster
 from .draft import Draft, Role, Stage

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fexpr_core import Model
-from fexpr_core.toolkit import Detector, Pixels, fit_crop, to_octaves
+from fexpr_core.toolkit import Detector, Picture, Pixels, fit_crop
 
 from ..errors import TrainingError
 from .labels import Votes
@@ -75,11 +75,11 @@ def load_crops(votes: Votes, side: int, kind: Kind, model: Model | None) -> Crop
 def _cut_faces(pictures: Iterator[Pixels], side: int, model: Model) -> Iterator[tuple[Pixels, str]]:
     detector = Detector(model, None)
     for grey in pictures:
-        octaves = to_octaves(grey)
-        faces = sorted(detector.search(octaves), key=lambda face: -face.height)
+        picture = Picture(grey)
+        faces = sorted(detector.search(picture), key=lambda face: -face.height)
         if not faces or faces[0].height * model.contents.framing.zoom > 0.8 * max(grey.shape):
             yield fit_crop(grey, side), "crop" if faces else "no face"
         elif len(faces) > 1 and faces[1].height > 0.75 * faces[0].height:
             yield fit_crop(grey, side), "several faces"
         else:
-            yield model.contents.framing.crops(octaves, faces[:1], side)[0], "photo"
+            yield model.contents.framing.crops(picture, faces[:1], side)[0], "photo"

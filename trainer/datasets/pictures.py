@@ -4,41 +4,35 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import cv2
-import numpy as np
 from tqdm import tqdm
 
+from fexpr_core import PictureError
+from fexpr_core.imaging.stills import SUFFIXES, read_still
 from fexpr_core.toolkit import Pixels
 
 from ..errors import TrainingError
-
-SUFFIXES = {".png", ".jpg", ".jpeg", ".webp", ".bmp", ".pgm", ".ppm", ".tif", ".tiff", ".avif", ".heic", ".gif"}
 
 
 def pictures_under(folder: Path) -> list[Path]:
     return [
         path
         for path in sorted(folder.rglob("*"))
-        if path.suffix.lower() in SUFFIXES and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        if path.suffix.lower() in SUFFIXES | {".gif"}
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
     ]
 
 
-def read_pictures(paths: Sequence[Path], title: str) -> Iterator[Pixels]:
-    """Each picture, grey and upright. If some cannot be read, the error at the end names them."""
+def read_pictures(paths: Sequence[Path], title: str, colour: bool = False) -> Iterator[Pixels]:
+    """Each picture upright, grey or BGR. If some cannot be read, the error at the end names them."""
     faults = []
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-    for path in tqdm(paths, desc=title, unit="file", delay=1, mininterval=1):
+    for path in tqdm(paths, desc=title, unit="file", delay=1, mininterval=2):
         try:
-            grey = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_GRAYSCALE)
-        except OSError as error:
-            faults.append(f"{path} ({error.strerror})")
+            picture = read_still(path, colour=colour)
+        except (OSError, PictureError) as error:
+            faults.append(f"{path} ({error.strerror if isinstance(error, OSError) else error})")
             continue
-        except cv2.error:
-            grey = None
-        if grey is None:
-            faults.append(f"{path} (damaged, or not a JPEG, PNG, WebP, BMP or TIFF picture)")
-        elif not faults:
-            yield grey
+        if not faults:
+            yield picture
     if faults:
         raise TrainingError(f"cannot read {some(faults)}")
 

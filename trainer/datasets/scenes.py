@@ -1,6 +1,7 @@
 """Pictures with the boxes of their faces: what the detector learns from."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from fexpr_core.toolkit import SIZE, Pixels, Spots, X, Y, to_octaves
+from fexpr_core.toolkit import SIZE, Pixels, Sighting, Spots, X, Y, to_octaves
 
 from ..errors import TrainingError
 from .pictures import lot, pictures_under, read_pictures
@@ -46,6 +47,24 @@ class Scene:
 
     def misses_faces(self, spots: Spots) -> NDArray[np.bool_]:
         return self.overlaps(spots).max(1, initial=0) < 0.2
+
+
+Portrait = tuple[Scene, int]
+"""A scene and the index of one of its faces."""
+
+
+def portraits_of(scenes: list[Scene]) -> list[Portrait]:
+    return [(scene, int(i)) for scene in scenes for i in np.flatnonzero(np.isfinite(scene.points[:, 0, 0]))]
+
+
+def arrays_of(scenes: Iterable[Scene]) -> Iterator[NDArray[np.generic]]:
+    return (array for scene in scenes for array in (scene.grey, scene.boxes, scene.points))
+
+
+def sighting_of(portrait: Portrait) -> Sighting:
+    scene, i = portrait
+    x, y, width, height = scene.boxes[i].tolist()
+    return Sighting(x, y, width, height, 1, None, tuple(map(tuple, scene.points[i].tolist())))
 
 
 @dataclass(frozen=True)

@@ -13,18 +13,12 @@ Layers = Sequence[tuple[int, int]]
 """The width and the stride of each convolution."""
 
 
-class Net(nn.Module):
-    @torch.no_grad()
-    def predict(self, inputs: Pixels) -> NDArray[np.float32]:
-        was_training = self.training
-        self.eval()
-        outputs = [self(inputs[start : start + 32]) for start in range(0, len(inputs), 32)]
-        self.train(was_training)
-        return torch.cat(outputs).numpy()
+FAST_FLOAT = torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
+"""What the convolutions learn in. Where a CPU has bfloat16, that is twice as fast."""
 
 
-class Chain(Net):
-    def __init__(self, side: int, layers: Layers, n_outputs: int, dropout: float = 0.0) -> None:
+class Chain(nn.Module):
+    def __init__(self, side: int, layers: Layers, n_outputs: int) -> None:
         super().__init__()
         self.side = side
         self.blocks = nn.ModuleList()
@@ -33,7 +27,6 @@ class Chain(Net):
             convolution = nn.Conv2d(width_in, width, 3, stride, padding=1, bias=False)
             self.blocks.append(nn.Sequential(convolution, nn.BatchNorm2d(width), nn.ReLU(inplace=True)))
             width_in, cells = width, -(-cells // stride)
-        self.dropout = nn.Dropout(dropout)
         self.head = nn.Linear(width_in * cells * cells, n_outputs)
         nn.init.zeros_(self.head.weight)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -50,5 +43,17 @@ class Chain(Net):
             outputs.append(block(outputs[-1]))
         return outputs[1:]
 
+    def features(self, tiled: Pixels) -> torch.Tensor:
+        with torch.autocast("cpu", enabled=self.training and FAST_FLOAT is torch.bfloat16):
+            return self.activations(tiled)[-1].permute(0, 2, 3, 1).flatten(1).float()
+
     def forward(self, tiled: Pixels) -> torch.Tensor:
-        return self.head(self.dropout(self.activations(tiled)[-1].permute(0, 2, 3, 1).flatten(1)))
+        return self.head(self.features(tiled))
+
+    @torch.no_grad()
+    def predict(self, inputs: Pixels) -> NDArray[np.float32]:
+        was_training = self.training
+        self.eval()
+        outputs = [self(inputs[start : start + 32]) for start in range(0, len(inputs), 32)]
+        self.train(was_training)
+        return torch.cat(outputs).numpy()

@@ -9,8 +9,8 @@ from tqdm import tqdm
 from fexpr_core.toolkit import GROUP_OVERLAP, Cascade, Network, Scanner, Spots, as_spots, merge
 
 from ..augment.drawn import FIGURE_PX, FIGURE_SCENE_PX, figure, patterns
-from ..augment.views import Portrait, cut_each, portraits_of, spots_of
-from ..datasets.scenes import Scene, Scenes
+from ..augment.views import cut_each, spots_of
+from ..datasets.scenes import Portrait, Scene, Scenes, portraits_of
 
 ON_FACE = 0.3  # the overlap at which a candidate stands for a face
 # How often the easy ones are still drawn. Every face teaches landmarks, and the hardest are often masks or cartoons.
@@ -45,8 +45,15 @@ class Examples:
             self.note(part, net(cut_each(self.scenes[part], self.spots[part], zoom, net.side))[:, 0])
 
 
-def propose(cascade: Cascade, scenes: Scenes, random: np.random.Generator) -> tuple[list[Portrait], Examples, Examples]:
-    """The faces to learn; for each, the cascade's best candidate, or else its own box; and the non-faces."""
+@dataclass(frozen=True)
+class Candidates:
+    portraits: list[Portrait]
+    faces: Examples
+    """For each portrait, the cascade's best candidate, or else its own box."""
+    non_faces: Examples
+
+
+def propose(cascade: Cascade, scenes: Scenes, random: np.random.Generator) -> Candidates:
     scanner, best, wrong = Scanner(cascade), list[Spots](), list[tuple[Scene, Spots]]()
     mirrored = [scene.mirrored() for scene in scenes.backgrounds]
     everything = scenes.portraits + scenes.backgrounds + mirrored + patterns(len(scenes.backgrounds) // 10, random)
@@ -63,7 +70,7 @@ def propose(cascade: Cascade, scenes: Scenes, random: np.random.Generator) -> tu
     centred = as_spots([(FIGURE_SCENE_PX / 2, FIGURE_SCENE_PX / 2, FIGURE_PX, 0, 1, 0)])
     wrong += [(figure(scenes.backgrounds, random), centred) for _ in portraits]
     owners = [scene for scene, spots in wrong for _ in range(len(spots))]
-    return (
+    return Candidates(
         portraits,
         Examples([scene for scene, _ in portraits], np.concatenate(best), are_faces=True),
         Examples(owners, np.concatenate([spots for _, spots in wrong]), are_faces=False),

@@ -1,6 +1,7 @@
 """Teaches the face nets to tell faces from the cascade's mistakes, and to say where the face and its landmarks are."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,16 +9,15 @@ import torch
 from numpy.typing import NDArray
 from torch.nn import functional
 
-from fexpr_core.toolkit import N_REFINE_OUTPUTS, Cascade, Network, Pixels, standardise
+from fexpr_core.toolkit import N_REFINE_OUTPUTS, Network, Pixels, standardise
 
 from ..augment.degrade import chosen, mount
 from ..augment.views import Jitter, answers, cut_each, mirror_half, roughen, spots_of
 from ..cascade.mdp import Indices
-from ..datasets.scenes import Scenes
 from ..recipe import NetRecipe
 from .chain import Chain
 from .eight_bit import to_onnx
-from .examples import propose
+from .examples import Candidates
 from .learning import learn
 
 N_FACES, N_NON_FACES = 56, 72  # in a batch
@@ -35,11 +35,11 @@ REFINE_VIEWS = (None, None, NEAR, NEAR, NEAR, NEAR, ROUGH, ASTRAY)
 
 
 def train_face_net(
-    recipe: NetRecipe, n_outputs: int, zoom: float, cascade: Cascade, scenes: Scenes, seed: int, checkpoint: Path
+    recipe: NetRecipe, n_outputs: int, zoom: float, candidates: Candidates, seed: int, checkpoint: Path
 ) -> bytes:
     torch.manual_seed(seed)
     net = Chain(recipe.side, recipe.layers, n_outputs)
-    portraits, faces, non_faces = propose(cascade, scenes, np.random.default_rng(seed))
+    portraits, faces, non_faces = candidates.portraits, replace(candidates.faces), replace(candidates.non_faces)
     boxes, n_batches = spots_of(portraits), max(len(portraits) // N_FACES, 1)
     views = REFINE_VIEWS if n_outputs == N_REFINE_OUTPUTS else SCREEN_VIEWS
     is_face = torch.tensor([1.0] * N_FACES + [0.0] * N_NON_FACES)
@@ -66,7 +66,7 @@ def train_face_net(
         return to_onnx(net, batch(faces.draw((1, 256), random)[0], non_faces.draw((1, 256), random)[0], random)[0])
 
     def epoch(number: int, random: np.random.Generator) -> Iterator[torch.Tensor]:
-        if number and (number in rounds or not losses):  # no losses yet means that the run has just resumed
+        if number and number in rounds:
             non_faces.rescore(Network("the face net", export(), n_outputs), zoom)
             net.train()
         losses.clear()
@@ -84,5 +84,16 @@ def train_face_net(
     def check() -> str:
         return "loss: face or not {:.3f}, place {:.4f}".format(*np.mean(losses, 0))
 
-    learn(net, epoch, recipe.epochs, n_batches, seed=seed, checkpoint=checkpoint, title="face net", check=check)
+    state = faces.errors, non_faces.errors
+    learn(
+        net,
+        epoch,
+        recipe.epochs,
+        n_batches,
+        seed=seed,
+        checkpoint=checkpoint,
+        title="face net",
+        check=check,
+        state=state,
+    )
     return export()

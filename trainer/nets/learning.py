@@ -1,14 +1,17 @@
 """The training loop that the networks share. It saves itself after each epoch, so that a stopped run resumes."""
 
 import io
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from tqdm import tqdm
 
-from ..steps.cache import write_atomically
+from fexpr_core.files import write_atomically
+
+from .chain import FAST_FLOAT
 
 Epoch = Callable[[int, np.random.Generator], Iterable[torch.Tensor]]
 """Given the epoch's number and its random numbers, yields the loss of each batch."""
@@ -21,7 +24,7 @@ WARM_UP = 0.03
 class Orthogonal:
     """Momentum whose step is made orthogonal (Muon, Jordan et al. 2024), on filters that are kept at length one.
 
-    torch's own Muon takes only matrices, and works in bfloat16, which most CPUs emulate.
+    torch's own Muon takes only matrices, and works in bfloat16 even where the CPU must emulate it.
     """
 
     def __init__(self, filters: list[torch.Tensor]) -> None:
@@ -34,7 +37,7 @@ class Orthogonal:
             assert weight.grad is not None
             momentum.lerp_(weight.grad, 0.1)
             step = weight.grad.lerp(momentum, 0.9).flatten(1)
-            step = step / (step.norm() + 1e-12)
+            step = (step / (step.norm() + 1e-12)).to(FAST_FLOAT)
             for _ in range(4):
                 gram = step @ step.T
                 step = torch.addmm(step, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), step, beta=3.4445)
@@ -52,20 +55,25 @@ def learn(
     checkpoint: Path,
     title: str,
     check: Callable[[], str],
-    pace: float = 1.0,
+    state: Sequence[NDArray[np.float64]] = (),
 ) -> None:
-    """Train for n_epochs of n_batches each. `check` describes the net so far, and `pace` scales the filters' rate."""
+    """Train for n_epochs of n_batches each.
+
+    `check` describes the net so far. `state` is whatever else one epoch leaves for the next; it is restored in place.
+    """
     free = [weight for weight in net.parameters() if weight.requires_grad]
     filters = Orthogonal([weight for weight in free if weight.ndim == 4])
     others = torch.optim.AdamW([weight for weight in free if weight.ndim != 4], weight_decay=0.02)
     first = 0
     if checkpoint.exists():
-        first, weights, filters.momenta, moments = torch.load(checkpoint)
+        first, weights, filters.momenta, moments, arrays = torch.load(checkpoint)
+        for array, saved_array in zip(state, arrays, strict=True):
+            array[:] = saved_array.numpy()
         net.load_state_dict(weights)
         others.load_state_dict(moments)
     net.train()
     n_steps = n_epochs * n_batches
-    filter_rate = pace * FILTER_RATE * min(1000 / n_steps, 1) ** 0.3
+    filter_rate = FILTER_RATE * min(1000 / n_steps, 1) ** 0.3
     with tqdm(desc=title, total=n_steps, initial=first * n_batches, unit="batch", mininterval=2) as progress:
         for number in range(first, n_epochs):
             torch.manual_seed(seed + number)
@@ -79,6 +87,8 @@ def learn(
                 others.step()
                 progress.update()
             progress.set_postfix_str(check())
-            torch.save((number + 1, net.state_dict(), filters.momenta, others.state_dict()), saved := io.BytesIO())
+            arrays = [torch.from_numpy(array) for array in state]
+            everything = number + 1, net.state_dict(), filters.momenta, others.state_dict(), arrays
+            torch.save(everything, saved := io.BytesIO())
             write_atomically(checkpoint, saved.getvalue())
     net.eval()

@@ -26,7 +26,7 @@ h2 { margin-top: 1.8em }
 
 
 def report(model: Model, held: Crops, scores: Scores, findings: Findings) -> str:
-    clusters = model.expressions.clusters(held.pixels)
+    clusters = model.reader.clusters(held.pixels)
     parts = [
         f"<h1>{escape(model.id)}</h1><pre>{escape(chr(10).join(describe_model(model)))}</pre>",
         *_expressions(scores, model.labels, findings),

@@ -21,7 +21,7 @@ class Scores:
 
     @classmethod
     def of(cls, model: Model, crops: Crops) -> "Scores":
-        return cls(np.array(model.expressions.read(crops.pixels)), crops.classes)
+        return cls(np.array([each.probabilities for each in model.reader.read(crops.pixels)]), crops.classes)
 
     @property
     def confusion(self) -> NDArray[np.intp]:

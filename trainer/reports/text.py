@@ -31,7 +31,7 @@ def describe_model(model: Model) -> Iterator[str]:
     contents, cascade = model.contents, model.contents.cascade
     sizes = (cascade.stages["end_tree"] - cascade.stages["first_tree"]).tolist()
     n_prefix = cascade.n_root + cascade.n_selectable
-    source = "the DTC's leaf" if contents.expression is None else f"a network, on {model.expressions.side} px crops"
+    source = "the DTC's leaf" if contents.reading is None else f"a network, on {model.reader.side} px crops"
     yield f"model        {model.id}, {len(model.data) / 1000:.0f} kB"
     yield f"labels       {', '.join(model.labels)}"
     yield f"root         {sizes[: cascade.n_root]} trees"

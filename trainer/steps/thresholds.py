@@ -1,4 +1,4 @@
-"""Sets a detector's thresholds on held-out scenes, and fits its framing to the labelled crops."""
+"""Sets a detector's thresholds on held-out scenes."""
 
 from dataclasses import replace
 
@@ -12,16 +12,13 @@ from fexpr_core.toolkit import (
     SEARCH_INTERVAL_S,
     Contents,
     Detector,
-    FaceNet,
     FaceNetSettings,
-    Framing,
     Network,
-    Pixels,
+    Picture,
     Scanner,
     Sighting,
     Spots,
     as_spots,
-    centre,
     cut,
     pack,
 )
@@ -32,17 +29,6 @@ from ..recipe import ThresholdRecipe
 MIN_FACE_PX = 24  # the scenes are small, and their faces too
 VGA_AREA = 640 * 480 / 48**2  # in smallest faces; a count of false boxes is for a picture of this size
 LOOSE_SCREEN_SCORE = 0.05
-FER2013_FRAMING = Framing(zoom=1.0, drop=-0.04)
-"""As fit_framing finds it for FERPlus. It serves a bundle that has no face net to fit its own."""
-
-
-def fit_framing(face_net: FaceNet, crops: Pixels) -> Framing:
-    """The median place and size of the face in the crops, as the face net sees it."""
-    side = crops.shape[1]
-    spot = as_spots([(side / 2, side / 2, side, 0, 0, 0)])
-    faces = [face_net.refine([crop], spot)[0] for crop in crops[:: 1 + len(crops) // 2000]]
-    zoom, drop = np.median([(side / face.height, (side / 2 - centre(face)[1]) / face.height) for face in faces], 0)
-    return Framing(round(float(zoom.clip(0.4, 3)), 3), round(float(drop.clip(-0.5, 0.5)), 3))
 
 
 def set_thresholds(contents: Contents, recipe: ThresholdRecipe, held: Scenes) -> Contents:
@@ -66,7 +52,7 @@ def detection_figures(model: Model, held: Scenes) -> tuple[float, float]:
     """The share of the held-out faces that is found, and the false boxes in a 640x480 picture."""
     detector, found = Detector(model, MIN_FACE_PX), list[bool]()
     for scene in held.portraits:
-        found += [column.any() for column in _matches(scene, _spots(detector.search(scene.octaves))).T]
+        found += [column.any() for column in _matches(scene, _spots(detector.search(Picture(scene.grey)))).T]
     return float(np.mean(found)), len(_false_scores(model, held.backgrounds)) / _n_pictures(held.backgrounds)
 
 
@@ -82,7 +68,7 @@ def _spots(faces: list[Sighting]) -> Spots:
 def _false_scores(model: Model, backgrounds: list[Scene], in_video: bool = False) -> list[float]:
     detector, scores = Detector(model, MIN_FACE_PX), []
     for scene in backgrounds + [scene.mirrored() for scene in backgrounds]:
-        faces = detector.search(scene.octaves, followed=[] if in_video else None)
+        faces = detector.search(Picture(scene.grey), followed=[] if in_video else None)
         scores += [face.score for face, false in zip(faces, scene.misses_faces(_spots(faces))) if false]
     return sorted(scores, reverse=True)
 
@@ -105,7 +91,7 @@ def _floors(model: Model, recipe: ThresholdRecipe, portraits: list[Scene]) -> tu
     for scene in portraits:
         spots = scanner.candidates(scene.octaves, MIN_FACE_PX)
         spots = spots[_matches(scene, spots).any(1)]
-        if len(spots) and _matches(scene, _spots(detector.search(scene.octaves))).any():
+        if len(spots) and _matches(scene, _spots(detector.search(Picture(scene.grey)))).any():
             strengths.append(spots[:, SCORE].max())
             logits.append(net(cut(scene.octaves, spots, contents.face_net.zoom, net.side))[:, 0].max())
     score = np.clip(1 / (1 + np.exp(-np.quantile(logits or [0], recipe.screen_lost))), 0.001, 0.9)
