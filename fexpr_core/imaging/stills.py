@@ -52,7 +52,7 @@ class Header:
     format: str
     """Pillow's name for it."""
     n_pictures: int
-    """Its pages, or the frames of an animation."""
+    """Its pages, or the frames of an animation other than GIF."""
     is_animation: bool
     taken_at: str | None
     """In ISO 8601, on the camera's own clock."""
@@ -60,9 +60,9 @@ class Header:
 
 def read_header(path: Path) -> Header:
     with _opened(path) as image, _decoding():
-        # What follows the first picture of a JPEG is a preview or a depth map.
-        n_pictures = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
-        is_animation = n_pictures > 1 and image.format in _ANIMATED_FORMATS
+        is_animation = image.format in _ANIMATED_FORMATS and getattr(image, "is_animated", False)
+        # What follows the first picture of a JPEG is a preview or a depth map. Counting a GIF's would read it all.
+        n_pictures = 1 if image.format in ("MPO", "GIF") else getattr(image, "n_frames", 1)
         return Header(str(image.format), n_pictures, is_animation, _taken_at(image))
 
 

@@ -24,7 +24,7 @@ _PROBE_PX = 16
 @lru_cache(maxsize=512)
 def lettering(words: tuple[str, ...], size_px: int) -> Pixels:
     """How much ink each pixel of a line takes, from 0 to 255."""
-    runs = [(text, _font(path, size_px)) for word in words for text, path in (*_runs(word), (" ", None))][:-1]
+    runs = [(text, _font(path, size_px)) for word in words for text, path in (*_runs(word), ("  ", None))][:-1]
     width = sum(font.getlength(text) for text, font in runs)
     image = Image.new("L", (round(width + 0.5 * size_px), round(1.4 * size_px)))
     pen, x = ImageDraw.Draw(image), 0.25 * size_px
