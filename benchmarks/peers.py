@@ -1,24 +1,10 @@
-"""Other public pipelines: the reference with another detector, or with fewer detections."""
+"""Other public pipelines: the reference with another detector."""
 
 from functools import partial
 from types import SimpleNamespace
 
 import cv2
-import numpy as np
 from reference import Reference
-
-
-class Lazy(Reference):
-    """Detects every 0.125 s, and reads the expressions in the old boxes in between."""
-
-    def __init__(self, weights):
-        super().__init__(weights)
-        self.rows, self.due_s = [], -np.inf
-
-    def frame(self, bgr, time_s):
-        if time_s >= self.due_s:
-            self.rows, self.due_s = self.detector.detect(bgr), time_s + 0.125
-        return self.read(bgr, self.rows)
 
 
 def with_detector(make, weights):
@@ -54,7 +40,6 @@ def mediapipe(full_range):
 
 
 PEERS = {
-    "reference-lazy": Lazy,
     "haar": partial(with_detector, haar),
     "mediapipe-short": partial(with_detector, partial(mediapipe, full_range=False)),
     "mediapipe-full": partial(with_detector, partial(mediapipe, full_range=True)),

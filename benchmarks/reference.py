@@ -82,3 +82,16 @@ class Reference:
 
     def frame(self, bgr: np.ndarray, time_s: float) -> list[Face]:
         return self.image(bgr)
+
+
+class Lazy(Reference):
+    """The fastest way to run it on video: detects every 0.125 s, and reads the old boxes in between."""
+
+    def __init__(self, weights):
+        super().__init__(weights)
+        self.rows, self.due_s = [], -np.inf
+
+    def frame(self, bgr, time_s):
+        if time_s >= self.due_s:
+            self.rows, self.due_s = self.detector.detect(bgr), time_s + 0.125
+        return self.read(bgr, self.rows)
