@@ -32,7 +32,7 @@ def list_cameras() -> dict[int, str] | None:
         return {number: node.name for number, node in enumerate(_nodes()) if node.kind == "camera"}
     cv2 = opencv()
     if not hasattr(cv2.videoio_registry, "enumerateDevices"):
-        return None
+        return _mac_cameras() if sys.platform == "darwin" else None
     back_end = cv2.CAP_DSHOW if sys.platform == "win32" else cv2.CAP_ANY
     return {device.cam_idx: device.cam_name for device in cv2.videoio_registry.enumerateDevices(back_end)}
 
@@ -65,6 +65,15 @@ def why_no_frames() -> str:
     if sys.platform == "linux":
         return f". On a crowded USB bus, try a smaller --size. {_PI_ADVICE}"
     return ". Another program may have it, or the privacy settings may forbid it."
+
+
+def _mac_cameras() -> dict[int, str]:
+    """In OpenCV's order. Its own list came with 5.1, which needs macOS 15."""
+    from AVFoundation import AVCaptureDevice, AVMediaTypeMuxed, AVMediaTypeVideo
+
+    kinds = AVMediaTypeVideo, AVMediaTypeMuxed
+    devices = [device for kind in kinds for device in AVCaptureDevice.devicesWithMediaType_(kind)]
+    return dict(enumerate(device.localizedName() for device in sorted(devices, key=lambda each: each.uniqueID())))
 
 
 def _nodes() -> list[_Node]:

@@ -213,6 +213,18 @@ def test_a_mac_waits_for_the_answer_to_its_dialog(plug, monkeypatch, caplog, ans
     assert "waiting for your answer" in caplog.text and len(openings) == 1 + works
 
 
+def test_a_mac_with_an_older_opencv_lists_its_cameras_by_their_ids(plug, monkeypatch):
+    def devices(names):
+        return [SimpleNamespace(uniqueID=name.lower, localizedName=name.title) for name in names]
+
+    kinds = {"AVMediaTypeVideo": ["webcam", "built in"], "AVMediaTypeMuxed": ["camcorder"]}
+    module = SimpleNamespace(AVCaptureDevice=SimpleNamespace(devicesWithMediaType_=devices), **kinds)
+    monkeypatch.setitem(sys.modules, "AVFoundation", module)
+    monkeypatch.delattr(cv2.videoio_registry, "enumerateDevices", raising=False)
+    plug(Webcam(), "darwin")
+    assert CliRunner().invoke(cameras).output == "0\tBuilt In\n1\tCamcorder\n2\tWebcam\n"
+
+
 @pytest.fixture
 def nodes(tmp_path, monkeypatch):
     """Makes video nodes, each a file that holds its answer to VIDIOC_QUERYCAP."""
