@@ -1,4 +1,4 @@
-"""Builds the kernels for x86-64 and aarch64, and fails unless gcc vectorised each loop marked `# vectorised`."""
+"""Builds the kernels with each compiler, and fails unless it vectorised every loop marked `# vectorised`."""
 
 import os
 import re
@@ -7,24 +7,41 @@ import sys
 import tempfile
 from pathlib import Path
 
-CROSS = "aarch64-linux-gnu-gcc"
-TARGETS = {
-    "x86-64": ({}, ("baseline", "avx2")),
-    "aarch64": ({"CC": CROSS, "LDSHARED": f"{CROSS} -shared", "_PYTHON_HOST_PLATFORM": "linux-aarch64"}, ("baseline",)),
-}
+GCC_REPORT, CLANG_REPORT = "-fopt-info-vec-optimized", "-Rpass=loop-vectorize"
+# The compiler, the flag that makes it report, and the platform. uv's Pythons call gcc `cc`.
+TARGETS = [
+    ("cc", GCC_REPORT, "linux-x86_64"),
+    ("clang", CLANG_REPORT, "linux-x86_64"),
+    ("aarch64-linux-gnu-gcc", GCC_REPORT, "linux-aarch64"),
+]
+BUILD_KERNELS = """
+import setuptools, sys
+from distutils.core import run_commands, run_setup
+package = run_setup("setup.py", ["-q", "build_ext", "-j1", "-b", sys.argv[1], "-t", sys.argv[1]], "commandline")
+package.ext_modules = [module for module in package.ext_modules if ".kernels." in module.name]
+run_commands(package)
+"""
 
 
-def vectorised_loops(environment: dict[str, str]) -> set[tuple[str, str, int]]:
+def vectorised_loops(compiler: str, report_flag: str, platform: str) -> set[tuple[str, str, int]]:
     """The build, the .pyx file and the line of each. Cython says where each piece of C came from in a comment."""
+    tools = {
+        "CC": compiler,
+        "LDSHARED": f"{compiler} -shared",
+        "CFLAGS": report_flag,
+        "_PYTHON_HOST_PLATFORM": platform,
+    }
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "setup.py", "-q", "build_ext", "-j1", "-b", folder, "-t", folder]
-        environment = os.environ | environment | {"CFLAGS": "-fopt-info-vec-optimized"}
-        report = subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stderr
+        command = [sys.executable, "-c", BUILD_KERNELS, folder]
+        done = subprocess.run(command, env=os.environ | tools, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr)
     loops = set()
-    for file, build, line in set(re.findall(r"^(\S+kernels\.(\w+)/\S+\.c):(\d+):.*loop vectorized", report, re.M)):
+    pattern = r"^(\S+kernels\.(\w+)/\S+\.c):(\d+):.*(?:loop vectorized|vectorized loop)"
+    for file, build, line in set(re.findall(pattern, done.stderr, re.M)):
         before = "".join(Path(file).read_text().splitlines(True)[: int(line)])
-        source, source_line = re.findall(r'/\* "(.+)":(\d+)\n', before)[-1]
-        loops.add((build, source, int(source_line)))
+        for source, source_line in re.findall(r'/\* "(.+)":(\d+)\n', before)[-1:]:
+            loops.add((build, source, int(source_line)))
     return loops
 
 
@@ -35,8 +52,13 @@ marked = [
     if line.endswith("# vectorised")
 ]
 assert marked
-for target, (environment, builds) in TARGETS.items():
-    loops = vectorised_loops(environment)
+failed = False
+for compiler, report_flag, platform in TARGETS:
+    builds = ("baseline", "avx2") if platform.endswith("x86_64") else ("baseline",)
+    loops = vectorised_loops(compiler, report_flag, platform)
     if missed := [(build, *loop) for build in builds for loop in marked if (build, *loop) not in loops]:
-        sys.exit(f"{target}: not vectorised: {missed}")
-    print(f"{target}: {len(marked)} loops are vectorised in {' and '.join(builds)}")
+        failed = True
+        print(f"{compiler}: not vectorised: {missed}")
+    else:
+        print(f"{compiler}: {len(marked)} loops are vectorised in {' and '.join(builds)}")
+sys.exit(failed)
