@@ -58,7 +58,7 @@ def test_every_key_of_a_recipe_is_explained():
 def test_the_install_without_opencv_lists_every_other_dependency():
     wanted = tomllib.loads((PROJECT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
     listed = blocks("docs/install.md", "sh")[0].splitlines()[-1].split()[3:]
-    assert listed == [re.split("[>=]", name)[0] for name in wanted if "opencv" not in name]
+    assert listed == [re.split("[>=]", name)[0] for name in wanted if "opencv" not in name and ";" not in name]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
