@@ -33,14 +33,17 @@ export function drawTimeline(root, tracks, maxLanes, nowMs) {
     const [isNewest, left] = [newest.get(lane) === track, toX(spans[0].fromMs)];
     context.textAlign = "left";
     context.fillStyle = isNewest ? DIM : INK;
-    if (isNewest || toX(track.lastMs) - left > GUTTER) {
+    const hasRoom = [track.lastMs, ...gestures.map(({ startMs }) => startMs)].every((ms) => toX(ms) > left + GUTTER);
+    if (isNewest || hasRoom) {
       context.fillText(numberOf(number), isNewest ? 0 : left + 4, top + tall / 2 + 1, GUTTER - 4);
     }
     context.textAlign = "center";
-    context.fillStyle = INK;
+    [context.fillStyle, context.strokeStyle, context.lineWidth] = [INK, "#ffffff", 2];
     for (const { type, startMs } of gestures.filter(({ startMs }) => startMs > nowMs - SPAN_MS)) {
       marks.set(type, GESTURES.get(type));
-      context.fillText(GESTURES.get(type).mark, toX(startMs), top + tall / 2 + 1);
+      const mark = [GESTURES.get(type).mark, toX(startMs), top + tall / 2 + 1];
+      context.strokeText(...mark);
+      context.fillText(...mark);
     }
   }
 
