@@ -52,6 +52,10 @@ class Scores:
 
     @property
     def mean_recall(self) -> float:
+        return self.mean_recall_of_common
+
+    @property
+    def mean_recall_of_common(self) -> float:
         """Over the classes with enough faces for a recall; in a small set, a twentieth of the largest class's."""
         return float(self.recalls[self.counts >= min(FEWEST_FOR_A_RECALL, self.counts.max() / 20)].mean())
 
