@@ -20,6 +20,8 @@ SIMPLE_TYPES = {"integer": int, "number": int | float, "string": str, "boolean":
 
 
 def has_type(value, name):
+    if name == "start":
+        name = "Gesture" if "start" in value else "Event"
     if " or " in name:
         return any(has_type(value, one) for one in name.split(" or "))
     if name.startswith('`"'):
@@ -42,7 +44,7 @@ def assert_documented(message, section):
         assert has_type(value, types[key]), f"{section}.{key} is {value!r}, not {types[key]}"
 
 
-@pytest.mark.parametrize("section", ["Record", "Event", "Status", "End"])
+@pytest.mark.parametrize("section", ["Record", "Event", "Gesture", "Present", "Status", "End"])
 def test_the_examples_in_the_docs_fit_their_tables(section):
     assert_documented(json.loads(re.search(r"```json\n(.*?)```", SECTIONS[section], re.S)[1]), section)
 
@@ -53,7 +55,7 @@ def test_real_detections_reach_every_output_as_documented_and_pixels_only_the_pa
         udp.settimeout(PATIENCE_S)
         with Service("--demo", "--osc", f"127.0.0.1:{udp.getsockname()[1]}") as service:
             page, frames = browser.new_page(), []
-            page.on("websocket", lambda ws: ws.on("framereceived", lambda frame: frames.append(frame)))
+            page.on("websocket", lambda ws: ws.on("framereceived", lambda frame: frames.append((ws.url, frame))))
             port = web_port(service.stderr)
             page.goto(f"http://127.0.0.1:{port}/#token={next(service.folder.rglob('preview-token')).read_text()}")
             opaque = (
@@ -67,11 +69,17 @@ def test_real_detections_reach_every_output_as_documented_and_pixels_only_the_pa
             service.until_end()
             page.wait_for_selector("#connection[data-state=ended]")
 
-    sections = {"faces/demo/": "Record", "events/demo/": "Event", "status/": "Status", "end/": "End"}
-    assert {topic for topic, _ in service.seen} - {"end/demo/"} == sections.keys()
+    sections = {
+        "faces/demo/": "Record",
+        "events/demo/": "Event",
+        "present/": "Present",
+        "status/": "Status",
+        "end/": "End",
+    }
+    assert {topic for topic, _ in service.seen} - {"end/demo/", "gestures/demo/"} == sections.keys()
     for topic, message in service.seen:
-        assert_documented(message, sections.get(topic, "End"))
-    as_json = [json.loads(frame) for frame in frames if isinstance(frame, str)]
+        assert_documented(message, sections.get(topic, "Gesture" if "start" in message else "End"))
+    as_json = [json.loads(frame) for url, frame in frames if "/ws" in url]
     assert any(message.get("faces") for message in as_json)
     assert all(message in service.all("") for message in as_json)
 
@@ -90,10 +98,13 @@ def test_a_live_recording_replays_as_it_was(tmp_path):
 
 def test_what_batch_writes_replays(tmp_path):
     cv2.imwrite(str(tmp_path / "portrait.png"), portraits()[0])
-    with Command("batch", tmp_path / "portrait.png", "--out", tmp_path / "out", "--format", "jsonl") as batch:
+    flags = ["--out", tmp_path / "out", "--format", "jsonl", "--region", "all=0,0,100%,100%"]
+    with Command("batch", tmp_path / "portrait.png", *flags) as batch:
         assert batch.wait() == 0
     with Service("replay", tmp_path / "out/portrait.png.jsonl") as service:
         service.until_end()
     (record,) = service.all()
+    [face] = record["faces"]
+    assert_documented({"region": face.pop("region")}, "Region")
     assert_documented(record, "Record")
-    assert len(record["faces"]) == 1
+    assert face["track"] == 1

@@ -4,6 +4,7 @@ import os
 import queue
 import stat
 import threading
+from pathlib import Path
 
 from fexpr_stream.errors import UserError, is_closed_pipe
 from fexpr_stream.protocol.records import Record, to_json
@@ -20,10 +21,11 @@ class Recorder:
         self._n_queued = self._n_written = self._longest_line = 0
         self._error: OSError | None = None
         try:
-            self._file = 1 if path == "-" else _open_at_line_start(path)
+            # Opening a named pipe waits for its reader, so that is left to the thread.
+            file = 1 if path == "-" else None if Path(path).is_fifo() else _open_at_line_start(path)
         except OSError as error:
             raise UserError(f"cannot write to {path}: {error.strerror}") from None
-        threading.Thread(target=self._write, daemon=True).start()
+        threading.Thread(target=self._write, args=(file, path), daemon=True).start()
 
     def add(self, record: Record) -> None:
         line = to_json(record) + b"\n"
@@ -45,12 +47,13 @@ class Recorder:
             raise UserError(f"{self._name} is not keeping up: {MAX_BACKLOG_BYTES // 2**20} MB of records are unwritten")
         return True
 
-    def _write(self) -> None:
+    def _write(self, file: int | None, path: str) -> None:
         try:
+            file = os.open(path, os.O_WRONLY) if file is None else file
             while True:
                 rest = self._lines.get()
                 while rest:
-                    n_bytes = os.write(self._file, rest)
+                    n_bytes = os.write(file, rest)
                     rest = rest[n_bytes:]
                     self._n_written += n_bytes
         except OSError as error:
@@ -61,7 +64,7 @@ def _open_at_line_start(path: str) -> int:
     file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0), 0o666)
     status = os.fstat(file)
     if stat.S_ISREG(status.st_mode) and status.st_size:
-        with open(path, "rb") as earlier:  # noqa: PTH123
+        with Path(path).open("rb") as earlier:
             start = earlier.read(16).removeprefix(b"\xef\xbb\xbf").lstrip()
             earlier.seek(-1, os.SEEK_END)
             ends_line = earlier.read() == b"\n"

@@ -33,14 +33,14 @@ def test_a_full_disk_ends_the_service_with_its_cause():
 def test_a_reader_that_never_reads_is_an_error_before_memory_runs_out(tmp_path, monkeypatch):
     monkeypatch.setattr(recorder, "MAX_BACKLOG_BYTES", 2**20)
     os.mkfifo(tmp_path / "pipe")
-    reader = os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)
     stalled = recorder.Recorder(str(tmp_path / "pipe"))
     stalled.add({"padding": "x" * 2**22})
     assert stalled.still_wanted()
     stalled.add({"padding": "x" * 2**22})
     with pytest.raises(UserError, match="not keeping up"):
         stalled.still_wanted()
-    os.close(reader)
+    with (tmp_path / "pipe").open("rb") as late_reader:
+        assert len(json.loads(late_reader.readline())["padding"]) == 2**22
 
 
 def test_a_slow_reader_delays_no_subscriber_and_gets_every_record(tmp_path):
