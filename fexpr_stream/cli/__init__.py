@@ -68,6 +68,8 @@ def root(context: click.Context, /, **flags: Any) -> None:
 
 
 def main() -> NoReturn:
+    # macOS would warn in each process that loads both PyAV and OpenCV.
+    os.environ.setdefault("OBJC_DEBUG_DUPLICATE_CLASSES", "NO")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # A pipe on Windows would otherwise take only the letters of its code page.

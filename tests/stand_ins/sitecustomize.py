@@ -89,3 +89,8 @@ if "clock_offset" in WANTED:
     # The wall clock is off by as many seconds as this file has bytes, less a thousand.
     true_time = time.time
     time.time = lambda: true_time() + Path(WANTED["clock_offset"]).stat().st_size - 1000
+
+if "give_up_s" in WANTED:
+    from fexpr_stream.live import service
+
+    service._BROKEN_CHECKS = WANTED["give_up_s"]

@@ -138,6 +138,17 @@ def test_a_private_folder_that_cannot_be_made_again_ends_the_service():
         service.until_end()
 
 
+def test_roles_that_live_but_cannot_reach_each_other_end_the_service():
+    with Service("--demo", "--fps", 10, env=stand_ins(give_up_s=4)) as service:
+        service.says("fps | delay")
+        [folder] = service.folder.glob("fexpr-stream-*")
+        (folder / "no socket").touch()
+        (folder / "no socket").replace(folder / "collect")
+        service.child("worker").kill()
+        assert service.wait() == 1
+        assert "no worker has reached the hub" in service.stderr().splitlines()[-1]
+
+
 def test_a_suspended_service_carries_on_with_the_same_processes():
     with Service("--demo", "--fps", 10) as service:
         service.receive("events")
