@@ -1,6 +1,7 @@
 """Slides the cascade's window over every level of a picture's pyramid."""
 
 from collections.abc import Iterator
+from math import log2
 from typing import NamedTuple
 
 import cv2
@@ -15,7 +16,7 @@ from .tables import HIT, WINDOW_CELLS, Cascade, Integers, Records, locate
 
 MARGIN_CELLS = 3  # how far a window may hang over the edge, to find a face that the edge cuts
 SNAP = 1.02  # a level this close to an octave is that octave, which saves scaling it
-N_LAYOUTS = 4  # that are kept: a video is searched for two sizes of face, and probed on its side
+N_LAYOUTS = 24  # that are kept: a video is searched in parts of several sizes
 GROUP_OVERLAP = 0.4
 WINDOWS_PER_CANDIDATE = 200  # a limit for busy textures; a picture packed with faces stays under it
 
@@ -42,14 +43,8 @@ class Level(NamedTuple):
         return self.pitch, WINDOW_CELLS / 2 - MARGIN_CELLS, self.cell_width, self.cell_height, self.face_height
 
 
-class Changes(NamedTuple):
-    """Where a video's frame may have a new face."""
-
-    cells: Pixels
-    """A coarse map of the picture, set where it has changed."""
-    cell_px: float
-    known: Spots
-    """The faces that need no finding."""
+Wanted = tuple[Pixels, float, Spots]
+"""Narrows a scan: a coarse map that is set where a window must touch, its cells' size, and the faces to pass over."""
 
 
 def default_min_face_px(height: int, width: int) -> float:
@@ -64,15 +59,13 @@ class Scanner:
         self._layouts: dict[tuple[float, ...], list[Level]] = {}
         self._hits = np.empty(0, HIT)
 
-    def candidates(self, octaves: list[Pixels], min_face_px: float, changes: Changes | None = None) -> Spots:
+    def candidates(self, octaves: list[Pixels], min_face_px: float, wanted: Wanted | None = None) -> Spots:
         """Groups of accepted windows, each scored by the sum of its windows' margins."""
         n_windows = sum([level.n_windows for level in self._layout(octaves, min_face_px)])
-        return merge(
-            self.windows(octaves, min_face_px, changes), GROUP_OVERLAP, 16 + n_windows // WINDOWS_PER_CANDIDATE
-        )
+        return merge(self.windows(octaves, min_face_px, wanted), GROUP_OVERLAP, 16 + n_windows // WINDOWS_PER_CANDIDATE)
 
-    def windows(self, octaves: list[Pixels], min_face_px: float, changes: Changes | None = None) -> Spots:
-        found = [self.place(level, hits) for level, _, hits in self.levels(octaves, min_face_px, changes) if len(hits)]
+    def windows(self, octaves: list[Pixels], min_face_px: float, wanted: Wanted | None = None) -> Spots:
+        found = [self.place(level, hits) for level, _, hits in self.levels(octaves, min_face_px, wanted) if len(hits)]
         return np.concatenate(found) if found else np.empty((0, N_COLUMNS), np.float32)
 
     def place(self, level: Level, hits: Records) -> Spots:
@@ -81,7 +74,7 @@ class Scanner:
         return spots
 
     def levels(
-        self, octaves: list[Pixels], min_face_px: float, changes: Changes | None = None
+        self, octaves: list[Pixels], min_face_px: float, wanted: Wanted | None = None
     ) -> Iterator[tuple[Level, Pixels, Records]]:
         """Each level with its planes and the windows accepted there. The next level overwrites both."""
         runner = self._cascade.runner
@@ -90,14 +83,14 @@ class Scanner:
             planes = self._planes.compute(scaled, MARGIN_CELLS, level.n_rows, level.pitch)
             grid = level.pitch, level.n_window_rows, level.n_window_columns
             hits = self._hits[: runner.root(planes, level.offsets, *grid, self._hits)]
-            if changes and len(hits):
-                hits = hits[: kernels.spots.keep_new(hits, *level.geometry, *changes)]
+            if wanted and len(hits):
+                hits = hits[: kernels.spots.keep_new(hits, *level.geometry, *wanted)]
             if len(hits) > (limit := 100 + int(self._cascade.busiest_share * level.n_windows)):
                 hits = hits[np.sort(hits["score"].argsort(kind="stable")[-limit:])]
             yield level, planes, hits[: runner.finish(planes, level.offsets, hits)] if len(hits) else hits
 
     def _layout(self, octaves: list[Pixels], min_face_px: float) -> list[Level]:
-        if (key := (*octaves[0].shape, min_face_px)) not in self._layouts:
+        if (key := (*octaves[0].shape, len(octaves), min_face_px)) not in self._layouts:
             if len(self._layouts) == N_LAYOUTS:
                 self._layouts.clear()
             self._layouts[key] = levels = list(self._lay_out(octaves, min_face_px))
@@ -109,7 +102,7 @@ class Scanner:
         face_height = min_face_px * self._cascade.level_step**0.5
         while True:
             shrink = face_height / self._cascade.face_px
-            octave = min(max(int(np.log2(shrink)), 0), len(octaves) - 1)
+            octave = min(max(int(log2(shrink)), 0), len(octaves) - 1)
             if 1 < shrink / 2**octave < SNAP:
                 shrink = 2**octave
             height, width = (side << octave for side in octaves[octave].shape)

@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from .. import kernels
-from ..cascade.scanner import Changes, Scanner, default_min_face_px
-from ..imaging.patches import CLUSTER, SCORE, SIZE, Pixels, Spots, as_spots
+from ..cascade.scanner import Scanner, default_min_face_px
+from ..imaging.changes import Changes
+from ..imaging.patches import CLUSTER, SCORE, SIZE, Spots, as_spots
 from ..imaging.picture import Picture
 from ..limits import MAX_FACES
 from ..model import Model
@@ -32,17 +33,21 @@ class Detector:
         picture: Picture,
         followed: list[Sighting] | None = None,
         smallest: float | None = None,
-        changed: Pixels | None = None,
+        changes: Changes | None = None,
     ) -> list[Sighting]:
-        """Every face in the picture, or in the parts of it that are set in `changed`, a coarse map.
+        """Every face in the picture, or only where it has changed.
 
         In a video, `followed` are known to be there. A search of the whole picture gives them their cluster anew.
         """
         known, smallest = followed or [], smallest or self.smallest(picture)
-        changes = None
-        if changed is not None:
-            changes = Changes(changed, picture.width / changed.shape[1], as_spots([face.spot() for face in known]))
-        candidates = self._scanner.candidates(picture.octaves, smallest, changes)
+        if changes is None:
+            candidates = self._scanner.candidates(picture.octaves, smallest)
+        else:
+            in_part = as_spots([(face.x - changes.left, face.y - changes.top, face.height, 0, 0, 0) for face in known])
+            candidates = self._scanner.candidates(changes.octaves, smallest, (changes.cells, changes.cell_px, in_part))
+            candidates[:, :SIZE] += changes.left, changes.top
+        if not len(candidates):
+            return known
         candidates = _apart(candidates[candidates[:, SCORE] >= self._min_strength], known)
         if self._face_net is None:
             found, lowest = [self._unrefined(*spot) for spot in candidates.tolist()], 0.0

@@ -1,7 +1,7 @@
 """Measures faces: those that a search has found, and those that a track expects."""
 
 from dataclasses import dataclass
-from math import log
+from math import degrees, inf, log
 from typing import NamedTuple
 
 from ..imaging.patches import Pixels, Spot, as_spots
@@ -9,9 +9,11 @@ from ..imaging.picture import Picture
 from ..model import Model
 from ..nets.face_net import logit_of
 from ..nets.reader import Reading
-from ..nets.reading_net import COVERED
+from ..nets.reading_net import COVERED, PITCH, YAW
 from ..nets.sighting import Sighting, distinct
+from .detail import ALLOWED_CHANGE, Detail, change_between, detail_of
 from .detector import SIZE_TOLERANCE, counts
+from .pose import pose
 
 # How far a crop is from where it should have been cut; see `_offset`. The reading net is trained up to 0.15.
 READS_WELL = 0.08
@@ -23,6 +25,7 @@ class Proposal(NamedTuple):
 
     track: int
     face: Sighting
+    detail: Detail
     hidden: bool
     """It was missing from the frame before."""
     may_be_doubtful: bool
@@ -32,13 +35,17 @@ class Proposal(NamedTuple):
 class Measurement:
     face: Sighting
     reading: Reading
+    angles: tuple[float, float, float] | None
+    """Yaw, pitch and roll."""
     crop: Pixels
-    """What was read."""
+    detail: Detail
     spot: Spot
     zoom: float
-    """Where that was cut, and how widely."""
+    """Where the crop was cut, and how widely."""
     expected_by: int | None = None
     """The track whose proposal led here."""
+    change: float = inf
+    """From that proposal's detail."""
     given: Sighting | None = None
     """The caller's box that led here."""
 
@@ -47,7 +54,7 @@ class Measurer:
     def __init__(self, model: Model) -> None:
         self._face_net, self._reader, self._framing = model.face_net, model.reader, model.contents.framing
         self._thresholds = model.contents.reading.thresholds if model.contents.reading else None
-        self._covered_logit = logit_of(self._thresholds.covered_score) if self._thresholds else 0.0
+        self._covered_logit = logit_of(self._thresholds.covered_score) if self._thresholds else inf
 
     def read(
         self, picture: Picture, faces: list[Sighting], mirror_ties: bool = True, as_placed_by_net: bool = False
@@ -55,26 +62,29 @@ class Measurer:
         """Read each face's crop. With as_placed_by_net, the face is taken to be where the reading net sees it."""
         if not faces:
             return []
-        spots = [self._framing.spot(face) for face in faces]
-        crops = picture.cut(as_spots(spots), self._framing.zoom, self._reader.side)
-        measured = []
-        for face, reading, crop, spot in zip(faces, self._reader.read(crops, mirror_ties), crops, spots):
-            if as_placed_by_net:
-                face = Sighting.seen_at(spot, reading.measures)
-            face.covered = bool(reading.measures) and reading.measures[COVERED] > self._covered_logit
-            measured.append(Measurement(face, reading, crop, spot, self._framing.zoom))
+        spots, zoom, measured = list(map(self._framing.spot, faces)), self._framing.zoom, []
+        crops = picture.cut(as_spots(spots), zoom, self._reader.side)
+        for i, reading in enumerate(self._reader.read(crops, mirror_ties)):
+            crop, measures = crops[i], reading.measures
+            face = Sighting.seen_at(spots[i], measures) if as_placed_by_net else faces[i]
+            face.covered = bool(measures) and measures[COVERED] > self._covered_logit
+            angles = (measures[YAW], measures[PITCH], degrees(face.roll)) if measures and face.landmarks else pose(face)
+            measured.append(Measurement(face, reading, angles, crop, detail_of(crop), spots[i], zoom))
         return measured
 
     def read_new(self, picture: Picture, faces: list[Sighting], done: list[Measurement]) -> list[Measurement]:
         """A measurement of each face. Those that have one already are not read again."""
         known = {each.face: each for each in done}
-        known |= {each.face: each for each in self.read(picture, [face for face in faces if face not in known])}
+        if new := [face for face in faces if face not in known]:
+            known |= zip(new, self.read(picture, new))
         return [known[face] for face in faces]
 
     def follow(
         self, picture: Picture, proposals: list[Proposal], smallest_px: float
     ) -> tuple[list[Measurement], list[Sighting]]:
         """The expected faces that are there, and those that have just gone missing."""
+        if not proposals:
+            return [], []
         measured, unsure = self._in_one_pass(picture, proposals)
         measured += self._refined(picture, unsure)
         lowest_px = smallest_px * SIZE_TOLERANCE**2
@@ -84,21 +94,28 @@ class Measurer:
         return [there[face] for face in distinct(list(there))], missing
 
     def _in_one_pass(self, picture: Picture, proposals: list[Proposal]) -> tuple[list[Measurement], list[Proposal]]:
-        """The faces that the reading net can both place and read, and the other proposals."""
+        """The faces that the reading net can both place and read, and the other proposals.
+
+        The net sees little beyond the face, so its word counts only if the crop still shows what it showed before.
+        """
         if self._thresholds is None:
             return [], proposals
         visible, unsure = [each for each in proposals if not each.hidden], [each for each in proposals if each.hidden]
         measured: list[Measurement] = []
         for tolerance in READS_WELL, PLACES_WELL:
+            if not visible:
+                break
             faces, off_centre = [each.face for each in visible], []
             for proposal, each in zip(visible, self.read(picture, faces, mirror_ties=False, as_placed_by_net=True)):
                 offset = _offset(each.spot, self._framing.spot(each.face))
+                _link(each, proposal)
                 if each.face.score < self._thresholds.follow_score or offset > PLACES_WELL:
                     unsure.append(proposal)
                 elif offset > tolerance:
                     off_centre.append(proposal._replace(face=each.face))
+                elif each.change > ALLOWED_CHANGE:
+                    unsure.append(proposal)
                 else:
-                    each.expected_by = proposal.track
                     measured.append(each)
             visible = off_centre
         return measured, unsure
@@ -110,17 +127,19 @@ class Measurer:
         if hidden := [each.face.spot() for each in proposals if each.hidden]:
             passed = iter(self._face_net.may_be_faces(picture, as_spots(hidden)))  # most fail, and for far less
             proposals = [each for each in proposals if not each.hidden or next(passed)]
-        tracks, faces = [], []
-        spots = as_spots([each.face.spot() for each in proposals])
+        kept, spots = {}, as_spots([each.face.spot() for each in proposals])
         for proposal, face in zip(proposals, self._face_net.refine(picture, spots)):
             face.doubtful = face.score < settings.find_score
             if face.score >= settings.keep_score and (proposal.may_be_doubtful or not face.doubtful):
-                tracks.append(proposal.track)
-                faces.append(face)
-        measured = self.read(picture, faces, mirror_ties=self._thresholds is None)
-        for each, track in zip(measured, tracks):
-            each.expected_by = track
+                kept[face] = proposal
+        measured = self.read(picture, list(kept), mirror_ties=self._thresholds is None)
+        for each in measured:
+            _link(each, kept[each.face])
         return measured
+
+
+def _link(measured: Measurement, proposal: Proposal) -> None:
+    measured.expected_by, measured.change = proposal.track, change_between(proposal.detail, measured.detail)
 
 
 def _offset(was: Spot, should_be: Spot) -> float:

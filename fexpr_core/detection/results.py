@@ -1,14 +1,10 @@
 """Turns what was measured into the `Face` that a caller gets."""
 
-from math import degrees
-
 from .. import kernels
 from ..face import NO_READING, Face, Pose
 from ..imaging.picture import Picture
 from ..model import Model
-from ..nets.reading_net import PITCH, YAW
 from .measurer import Measurement
-from .pose import pose as pose_from_landmarks
 from .reliability import Reliability
 
 
@@ -19,11 +15,8 @@ class FaceBuilder:
 
     def build(self, measured: Measurement, picture: Picture) -> Face:
         """The face as a still picture's. If the caller gave a box, that is reported in place of the measured one."""
-        face, (probabilities, signals, measures) = measured.face, measured.reading
-        if measures and face.landmarks:
-            pose = Pose(*kernels.faces.round_each((measures[YAW], measures[PITCH], degrees(face.roll)), 10))
-        else:
-            pose = pose_from_landmarks(face)
+        face, (probabilities, signals, _) = measured.face, measured.reading
+        pose = Pose._make(kernels.faces.round_each(tuple(measured.angles), 10)) if measured.angles else None
         box = face.clipped(picture.width, picture.height)
         reason = self._reliability.fault(measured, picture, box, pose)
         expression = self._labels[probabilities.index(max(probabilities))]

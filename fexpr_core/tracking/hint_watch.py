@@ -5,6 +5,7 @@ from math import inf
 from ..detection.probes import SureFaces, best_turn, lower_floor, upright
 from ..face import Face
 from ..hints import Hints
+from ..imaging.changes import ChangeDetector
 from ..imaging.picture import Picture
 from .search import small_face_px
 
@@ -17,7 +18,7 @@ UPRIGHT_HOLDS_S = 10.0  # how long after an upright face a source is taken to be
 class HintWatch:
     def __init__(self, min_face_px: float | None) -> None:
         self.hints = Hints()
-        self._min_face_px = min_face_px
+        self._min_face_px, self._change_detector = min_face_px, ChangeDetector()
         self._probed_s = self._upright_s = -inf
         self._wait_s = FIRST_WAIT_S / 2
 
@@ -29,9 +30,10 @@ class HintWatch:
         if 0 <= time_s - self._probed_s < self._wait_s:
             return
         self._probed_s, self._wait_s = time_s, min(2 * self._wait_s, LONGEST_WAIT_S)
-        rotate, floor = self.hints.rotate, self.hints.smaller_face_px
-        if self._min_face_px and not floor:
-            floor = lower_floor(find, picture, self._min_face_px, small_face_px(picture))
-        if not 0 <= time_s - self._upright_s < UPRIGHT_HOLDS_S:
-            rotate = best_turn(find, picture, usual_px) or rotate
-        self.hints = Hints(rotate, floor)
+        rotate, floor, lowest_px = self.hints.rotate, self.hints.smaller_face_px, small_face_px(picture)
+        may_be_turned = not 0 <= time_s - self._upright_s < UPRIGHT_HOLDS_S
+        floor_px = 0 if floor else self._min_face_px or 0
+        if (may_be_turned or floor_px > lowest_px) and (changes := self._change_detector.changes(picture, lowest_px)):
+            part = Picture(changes.octaves[0])
+            turn = best_turn(find, part, usual_px) if may_be_turned else None
+            self.hints = Hints(turn or rotate, floor or lower_floor(find, part, floor_px, lowest_px))

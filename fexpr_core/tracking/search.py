@@ -2,21 +2,14 @@
 
 from math import inf
 
-import cv2
-import numpy as np
-
-from ..detection.detector import Detector
-from ..imaging.patches import Pixels
+from ..detection.detector import SIZE_TOLERANCE, Detector
+from ..imaging.changes import ChangeDetector
 from ..imaging.picture import Picture
 from ..nets.sighting import Sighting
 
 SEARCH_INTERVAL_S = 0.15
 SMALL_FACE_INTERVAL_S = 1.9  # halving the smallest face makes a search four times as slow
-
-# A new face changes some pixels, so a part that stays as it was at the last search is searched less often.
-UNCHANGED_INTERVALS = 6.7
-UNCHANGED_LEVELS = 5  # the most that a cell's mean may change by
-CELLS_PER_FACE = 3
+UNCHANGED_INTERVALS = 6.7  # a new face changes some pixels, so the rest of the picture is searched this seldom
 
 
 def small_face_px(picture: Picture) -> float:
@@ -24,35 +17,35 @@ def small_face_px(picture: Picture) -> float:
     return max(24, min(picture.height, picture.width) / 45)
 
 
-class Schedule:
-    """For the faces of one smallest size."""
+class _Schedule:
+    """The searches for faces down to one size."""
 
-    def __init__(self, interval_s: float) -> None:
-        self._interval_s = interval_s
-        self._checked_s = self._searched_all_s = -inf
-        self._cells = np.empty((0, 0), np.uint8)
+    def __init__(self, detector: Detector, interval_s: float) -> None:
+        self._detector, self._interval_s, self._change_detector = detector, interval_s, ChangeDetector()
+        self._searched_s = self._searched_all_s = -inf
 
     def is_due(self, time_s: float, step_s: float) -> bool:
         """Due now if the next frame, one more step away, would be too late."""
-        return not 0 <= time_s - self._checked_s <= self._interval_s - step_s
+        return not 0 <= time_s - self._searched_s <= self._interval_s - step_s
 
-    def changes(self, picture: Picture, time_s: float, smallest_px: float, everywhere: bool) -> Pixels | None:
-        """A coarse map of where there may be a new face, or None for anywhere. Those parts now count as searched."""
-        octaves, self._checked_s = picture.octaves, time_s
-        cells = octaves[min(int(smallest_px / CELLS_PER_FACE).bit_length(), len(octaves)) - 1]
-        recent = 0 <= time_s - self._searched_all_s < UNCHANGED_INTERVALS * self._interval_s
-        if everywhere or not recent or cells.shape != self._cells.shape:
-            self._searched_all_s, self._cells = time_s, cells.copy()
-            return None
-        changed = cv2.threshold(cv2.absdiff(cells, self._cells), UNCHANGED_LEVELS, 1, cv2.THRESH_BINARY)[1]
-        cv2.copyTo(cells, changed, self._cells)
-        return changed
+    def search(
+        self, picture: Picture, time_s: float, known: list[Sighting], smallest_px: float, everywhere: bool
+    ) -> list[Sighting]:
+        if everywhere or not 0 <= time_s - self._searched_all_s < UNCHANGED_INTERVALS * self._interval_s:
+            self.count_as_searched(picture, time_s, smallest_px)
+            return self._detector.search(picture, known, smallest_px)
+        self._searched_s, changes = time_s, self._change_detector.changes(picture, smallest_px)
+        return self._detector.search(picture, known, smallest_px, changes) if changes else known
+
+    def count_as_searched(self, picture: Picture, time_s: float, smallest_px: float) -> None:
+        self._searched_s = self._searched_all_s = time_s
+        self._change_detector.start_from(picture, smallest_px)
 
 
 class Search:
     def __init__(self, detector: Detector, min_face_px: float | None, can_follow: bool) -> None:
         self._detector, self._min_face_px, self._can_follow = detector, min_face_px, can_follow
-        self._usual, self._small = Schedule(SEARCH_INTERVAL_S), Schedule(SMALL_FACE_INTERVAL_S)
+        self._usual, self._small = _Schedule(detector, SEARCH_INTERVAL_S), _Schedule(detector, SMALL_FACE_INTERVAL_S)
         self._size, self._time_s = (0, 0), -inf
 
     def smallest(self, picture: Picture) -> float:
@@ -63,18 +56,14 @@ class Search:
         step_s, self._time_s = time_s - self._time_s, time_s
         resized, self._size = self._size != (picture.width, picture.height), (picture.width, picture.height)
         usual_px, small_px = self._detector.smallest(picture), self.smallest(picture)
+        lost = any(face.height >= SIZE_TOLERANCE * usual_px for face in missing)
+        everywhere = resized or lost or not self._can_follow
         if small_px < usual_px and (resized or self._small.is_due(time_s, step_s)):
-            schedule, smallest_px, everywhere = self._small, small_px, resized or bool(missing)
-            self._usual.changes(picture, time_s, usual_px, everywhere=False)
-        elif not self._can_follow:
-            schedule, everywhere = self._usual, True
-            smallest_px = max(min([usual_px, *(0.9 * face.height for face in missing)]), small_px)
-        else:
-            schedule, smallest_px = self._usual, usual_px
-            everywhere = resized or any(face.height >= 0.8 * usual_px for face in missing)
-            if not (everywhere or step_s <= 0 or schedule.is_due(time_s, step_s)):  # a stopped clock tells nothing
-                return known
-        changed = schedule.changes(picture, time_s, smallest_px, everywhere or not self._can_follow)
-        if changed is not None and not cv2.hasNonZero(changed):
-            return known
-        return self._detector.search(picture, known, smallest_px, changed)
+            if everywhere:  # it finds the larger faces too
+                self._usual.count_as_searched(picture, time_s, usual_px)
+            return self._small.search(picture, time_s, known, small_px, everywhere)
+        if not self._can_follow:
+            usual_px = max(min([usual_px, *(0.9 * face.height for face in missing)]), small_px)
+        if everywhere or step_s <= 0 or self._usual.is_due(time_s, step_s):  # a clock that stands still tells nothing
+            return self._usual.search(picture, time_s, known, usual_px, everywhere)
+        return known

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from math import exp
 
-from ..detection.measurer import Proposal
+from ..detection.measurer import Measurement, Proposal
 from ..nets.sighting import Sighting
 from .appearance import Appearance
 from .smoothing import SteadyExpression
@@ -42,15 +42,16 @@ class Track:
         across, down = self.speed_x * elapsed_s, self.speed_y * elapsed_s
         if abs(across) + abs(down) >= SETTLED * face.height:
             face = face.moved(across, down)
-        return Proposal(self.number, face, not self.visible, self.trust_s > 0)
+        return Proposal(self.number, face, self.appearance.last.detail, not self.visible, self.trust_s > 0)
 
     def place(self, time_s: float) -> tuple[float, float, float]:
         """Where the whole face should be, and its height."""
         face = self.expected(time_s).face
         return face.x, face.y, face.height if self.visible else max(face.height, self.usual_height)
 
-    def move_to(self, face: Sighting, time_s: float) -> None:
-        last, anchor, elapsed_s = self.face, self.anchor, time_s - self.seen_s
+    def move_to(self, measured: Measurement, time_s: float) -> None:
+        self.appearance.keep(measured, time_s)
+        face, last, anchor, elapsed_s = measured.face, self.face, self.anchor, time_s - self.seen_s
         if elapsed_s > 0:
             across, down, share = face.x - last.x, face.y - last.y, 1 - exp(-elapsed_s / SPEED_SMOOTHING_S)
             jumped = abs(across) + abs(down) > face.height * (0.3 + 8 * elapsed_s)
@@ -64,7 +65,7 @@ class Track:
         resized, turned = abs(face.height - anchor.height), abs(face.roll - anchor.roll) * anchor.height
         if max(abs(face.x - anchor.x), abs(face.y - anchor.y), resized / 2, turned / 2) > SETTLED * anchor.height:
             self.anchor = face
-        self.face, self.seen_s = face, time_s
+        self.face, self.seen_s, self.visible = face, time_s, True
 
     def forget_model(self) -> None:
         """Drop what came from a bundle that has been replaced."""

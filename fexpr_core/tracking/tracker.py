@@ -4,13 +4,16 @@ A followed face keeps its track unless it has changed more than a face can. The 
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from math import exp, hypot
+from typing import NamedTuple
 
+import numpy as np
+
+from ..detection.detail import ALLOWED_CHANGE
 from ..detection.measurer import Measurement, Proposal
 from ..imaging.picture import Picture
 from ..limits import TRACK_PATIENCE_S
-from .appearance import ALLOWED_CHANGE, Appearance, Detail, Thumbnails, detail_of, thumbnails
+from .appearance import Appearance, Thumbnails, thumbnails
 from .track import Track
 
 # The correlation of two thumbnails.
@@ -19,18 +22,21 @@ ALIKE_AFTER_GAP = 0.6
 ALIKE_IF_CROSSING = 0.25  # while another head is in the way
 SURELY_ALIKE = 0.88  # enough however far the face has jumped
 
+RARE_IN_STRANGERS = 0.3  # a change of detail under this makes up for thumbnails that are not alike
+
 REACH = 0.7  # how far a face may be from where it was expected, in face heights
 REACH_PER_S = 2.0
 
 
-@dataclass(slots=True, eq=False)
-class _Arrival:
-    """A face in this frame, on its way to a track."""
+class _Pair(NamedTuple):
+    """A face and a track that could belong together."""
 
+    cost: float
     measured: Measurement
-    detail: Detail
-    track: Track | None = None
-    change: float = 0.0
+    track: Track
+    alike: bool
+    crossing: bool
+    """Another head is in the way."""
 
 
 class Tracker:
@@ -54,82 +60,62 @@ class Tracker:
 
     def update(self, picture: Picture, measured: list[Measurement], time_s: float) -> list[tuple[Measurement, Track]]:
         """Each face with its track. A doubtful face that no track takes is left out."""
-        arrivals, free = [_Arrival(each, detail_of(each.crop)) for each in measured], self.tracks.copy()
-        for arrival in arrivals:
-            if (track := free.get(arrival.measured.expected_by or 0)) and track.visible:
-                arrival.change = track.appearance.change(arrival.detail)
-                if arrival.change <= ALLOWED_CHANGE:
-                    arrival.track = free.pop(track.number)
+        free, owners = self.tracks.copy(), {}
+        for each in measured:
+            if each.expected_by and each.change <= ALLOWED_CHANGE:
+                owners[each] = free.pop(each.expected_by)
 
         # Thumbnails need more of the picture than a followed face does, so they wait until all of it is grey.
-        if arrivals and (picture.is_whole or not all(arrival.track for arrival in arrivals)):
-            heads = thumbnails(picture, [each.face for each in measured])
-            self._match(picture, arrivals, heads, free, time_s)
-            for arrival, head in zip(arrivals, heads):
-                if arrival.track:
-                    arrival.track.appearance.keep_thumbnail(head, time_s)
-                elif not arrival.measured.face.doubtful:
-                    arrival.track = self._start(arrival, head, time_s)
+        heads = {}
+        if measured and (picture.is_whole or len(owners) < len(measured)):
+            heads = dict(zip(measured, thumbnails(picture, [each.face for each in measured])))
+        if unowned := {each: head for each, head in heads.items() if each not in owners}:
+            for pair in sorted(self._pairs(unowned, free, time_s), key=lambda pair: pair.cost):
+                if pair.measured not in owners and pair.track.number in free and _fits(pair, picture, time_s):
+                    owners[pair.measured] = free.pop(pair.track.number)
 
         for track in free.values():
             track.visible = False
-        for arrival in arrivals:
-            if (track := arrival.track) and track.face is not arrival.measured.face:
-                track.appearance.keep_detail(arrival.measured, arrival.detail, arrival.change, time_s)
-                track.move_to(arrival.measured.face, time_s)
-                track.visible = True
-        return [(arrival.measured, arrival.track) for arrival in arrivals if arrival.track]
+        for each in measured:
+            if each in owners:
+                owners[each].move_to(each, time_s)
+                if heads:
+                    owners[each].appearance.keep_thumbnail(heads[each], time_s)
+            elif not each.face.doubtful:
+                self._n_started += 1
+                track = Track(self._n_started, each.face, time_s, Appearance(each, heads[each], time_s))
+                owners[each] = self.tracks[track.number] = track
+        return [(each, owners[each]) for each in measured if each in owners]
 
-    def _start(self, arrival: _Arrival, head: Thumbnails, time_s: float) -> Track:
-        self._n_started += 1
-        appearance = Appearance(arrival.measured, arrival.detail, head, time_s)
-        track = self.tracks[self._n_started] = Track(self._n_started, arrival.measured.face, time_s, appearance)
-        return track
-
-    def _match(
-        self, picture: Picture, arrivals: list[_Arrival], heads: Thumbnails, free: dict[int, Track], time_s: float
-    ) -> None:
-        """Give free tracks to the faces that have none, the likeliest pairs first."""
-        if all(arrival.track for arrival in arrivals):
-            return
-        pairs = sorted(self._pairs(arrivals, heads, free, time_s), key=lambda pair: pair[0])
-        for _, arrival, track, alike, crossing in pairs:
-            if arrival.track or track.number not in free:
-                continue
-            face, appearance = arrival.measured.face, track.appearance
-            change = appearance.least_change(picture, face, arrival.detail)
-            unclear = face.doubtful or face.covered or track.face.doubtful or track.face.covered
-            if (
-                change <= ALLOWED_CHANGE
-                or (alike and (crossing or unclear or change <= appearance.allowed_change(face, time_s)))
-                or (arrival.measured.expected_by == track.number and (face.doubtful or face.covered))
-            ):
-                arrival.track, arrival.change = free.pop(track.number), change
-
-    def _pairs(
-        self, arrivals: list[_Arrival], heads: Thumbnails, free: dict[int, Track], time_s: float
-    ) -> Iterator[tuple[float, _Arrival, Track, bool, bool]]:
-        """Each face and track that could belong together: a cost, the two, whether they look alike, and whether
-        another head is in the way."""
-        places = {number: track.place(time_s) for number, track in self.tracks.items()}
-        for number, track in free.items():
-            (x, y, size), gap_s = places[number], time_s - track.seen_s
-            # A track that was hidden while this one was seen in its place has been replaced, and is in nobody's way.
+    def _pairs(self, unowned: dict[Measurement, Thumbnails], free: dict[int, Track], time_s: float) -> Iterator[_Pair]:
+        places = {track: track.place(time_s) for track in self.tracks.values()} if free else {}
+        heads = np.array(list(unowned.values()))
+        for track in free.values():
+            (x, y, size), gap_s = places[track], time_s - track.seen_s
+            # A track that started only once this one had gone may have replaced it, and is not in its way.
             crossing = any(
-                abs(other_x - x) < size > abs(other_y - y) and _overlap_in_time(track, self.tracks[other])
+                other is not track and abs(other_x - x) < size > abs(other_y - y) and _overlap_in_time(track, other)
                 for other, (other_x, other_y, _) in places.items()
-                if other != number
             )
             needed = ALIKE_IF_CROSSING if crossing else ALIKE_AFTER_GAP + (ALIKE - ALIKE_AFTER_GAP) * exp(-gap_s / 0.15)
-            for arrival, likeness in zip(arrivals, track.appearance.likenesses(heads)):
-                if arrival.track:
-                    continue
-                face = arrival.measured.face
-                distance = hypot(face.x - x, face.y - y) / size
-                near = distance <= REACH + REACH_PER_S * min(gap_s, 1) and 0.6 < face.height / size < 1.6
+            for each, likeness in zip(unowned, track.appearance.likenesses(heads)):
+                distance = hypot(each.face.x - x, each.face.y - y) / size
+                near = distance <= REACH + REACH_PER_S * min(gap_s, 1) and 0.6 < each.face.height / size < 1.6
                 if near or likeness >= SURELY_ALIKE:
                     cost = 0.2 * min(distance, 1) + 0.001 * distance + 0.1 * gap_s - likeness
-                    yield cost, arrival, track, likeness >= needed, crossing
+                    yield _Pair(cost, each, track, likeness >= needed, crossing)
+
+
+def _fits(pair: _Pair, picture: Picture, time_s: float) -> bool:
+    """Whether the face is the track's. It leaves the change between them in the measurement."""
+    _, measured, track, alike, crossing = pair
+    measured.change = change = track.appearance.least_change(picture, measured)
+    unclear = measured.face.doubtful or measured.face.covered
+    if unclear and measured.expected_by == track.number:
+        return True  # it cannot be told from another, and was where the track should be
+    if alike and (crossing or unclear or track.face.doubtful or track.face.covered):
+        return True
+    return (alike or change <= RARE_IN_STRANGERS) and change <= track.appearance.allowed_change(measured, time_s)
 
 
 def _overlap_in_time(a: Track, b: Track) -> bool:

@@ -13,9 +13,9 @@ from fexpr_core import kernels
 from fexpr_core.cascade.planes import PATCH_PX, Planes
 from fexpr_core.cascade.routing import route
 from fexpr_core.cascade.tables import HIT, locate
+from fexpr_core.detection.detail import detail_of
 from fexpr_core.imaging.patches import as_spots, cut, merge, standardise
 from fexpr_core.imaging.picture import Picture, to_octaves
-from fexpr_core.tracking.appearance import detail_of
 
 BUILDS = sorted({"baseline", kernels.BUILD})
 

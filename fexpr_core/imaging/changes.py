@@ -1,0 +1,57 @@
+"""Which parts of a video's picture have changed."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from .patches import Pixels
+from .picture import Picture
+
+UNCHANGED_LEVELS = 5  # the most that a cell's mean may change by
+CELLS_PER_FACE = 3
+GRID_PX = 64  # a part's edges lie on this, so that parts come in few sizes
+
+
+class Changes(NamedTuple):
+    """The part of a picture that holds all of its changes."""
+
+    octaves: list[Pixels]
+    left: int
+    top: int
+    cells: Pixels
+    """A coarse map of the part, set where it has changed."""
+    cell_px: int
+
+
+class ChangeDetector:
+    """Compares each cell with how it was when it last counted as changed, so that a slow change adds up."""
+
+    def __init__(self) -> None:
+        self._cells = np.empty((0, 0), np.uint8)
+
+    def start_from(self, picture: Picture, smallest_px: float) -> None:
+        self._cells = picture.octaves[_octave_of_cells(picture, smallest_px)].copy()
+
+    def changes(self, picture: Picture, smallest_px: float) -> Changes | None:
+        """What a new face of this size or more could have changed, if there is any such change."""
+        octaves, octave = picture.octaves, _octave_of_cells(picture, smallest_px)
+        cells, cell_px = octaves[octave], 1 << octave
+        if cells.shape != self._cells.shape:
+            self._cells = cells.copy()
+            return Changes(octaves, 0, 0, np.ones_like(cells), cell_px)
+        changed = cv2.threshold(cv2.absdiff(cells, self._cells), UNCHANGED_LEVELS, 1, cv2.THRESH_BINARY)[1]
+        x, y, width, height = (n_cells * cell_px for n_cells in cv2.boundingRect(changed))
+        if not width:
+            return None
+        cv2.copyTo(cells, changed, self._cells)
+        margin, grid = int(smallest_px / 2 + max(width, height) / 16), max(GRID_PX, 1 << len(octaves) - 1)
+        left, top = max(x - margin, 0) // grid * grid, max(y - margin, 0) // grid * grid
+        right, bottom = -(-(x + width + margin) // grid) * grid, -(-(y + height + margin) // grid) * grid
+        parts = [each[top >> i : bottom >> i, left >> i : right >> i] for i, each in enumerate(octaves)]
+        changed = changed[top >> octave : bottom >> octave, left >> octave : right >> octave].copy()
+        return Changes([part for part in parts if part.size], left, top, changed, cell_px)
+
+
+def _octave_of_cells(picture: Picture, smallest_px: float) -> int:
+    return min(int(smallest_px / CELLS_PER_FACE).bit_length(), len(picture.octaves)) - 1
