@@ -49,7 +49,7 @@ class Sustained:
         self._recent.append((time_s, level))
         if level < self.ON:
             self._crossed_s = None
-        elif self._has_lasted(self.LEAST_S, time_s):
+        elif self._has_lasted(self._least_s(level), time_s):
             self.episode, self._crossed_s = Episode(self.KIND, self._onset(), time_s, value), None
         return self.episode
 
@@ -57,6 +57,9 @@ class Sustained:
         episode, self.episode, self._crossed_s = self.episode, None, None
         self._recent.clear()
         return episode
+
+    def _least_s(self, level: float) -> float:
+        return self.LEAST_S
 
     def _has_lasted(self, least_s: float, time_s: float) -> bool:
         if self._crossed_s is None:
@@ -81,6 +84,7 @@ class Smile(Sustained):
 
     KIND, ON, OFF, LEAST_S, PAUSE_S = "smile", 0.45, 0.22, 0.09, 0.6
 
+    _BROAD, _BROAD_LEAST_S = 0.7, 0.03  # speech does not reach so high, so there is less to wait for
     _HIGHEST_REST = 0.35  # or someone who comes in smiling would be taken to rest that way
     _REST_FALLS_S, _REST_RISES_S = 1.0, 10.0
 
@@ -95,6 +99,9 @@ class Smile(Sustained):
             step_s = min(elapsed_s, 1.0)  # a frame after a long gap says nothing of the gap
             self._rest = rest = min(rest + (smile - rest) * step_s / (step_s + follows_s), self._HIGHEST_REST)
         return self._follow((smile - rest) / (1 - rest), smile, time_s)
+
+    def _least_s(self, level: float) -> float:
+        return self._BROAD_LEAST_S if level >= self._BROAD else self.LEAST_S
 
 
 class LookAway(Sustained):
@@ -127,10 +134,11 @@ class LookAway(Sustained):
 class Blink:
     """The lids close by `ON` of the way from their resting level, and are half open again within `LONGEST_S`."""
 
-    ON, OFF, LEAST_S, LONGEST_S = 0.35, 0.15, 0.05, 0.6
-    LEAST_FPS = 12
+    ON, OFF, LEAST_S, LONGEST_S = 0.3, 0.12, 0.03, 0.6
+    LEAST_FPS = 15
     """Under this, blinks fall between the frames."""
 
+    _LONGEST_CLOSING_S = 0.18  # lids that sink more slowly are narrowed by a smile, or follow the gaze down
     _REST_FALLS_S, _REST_RISES_S = 0.1, 0.5
 
     def __init__(self) -> None:
@@ -150,10 +158,12 @@ class Blink:
             return None
         self._peak = max(self._peak, closed)
         start_s, depth = self._start_s, self._peak - rest
-        if closed - rest >= max(self.OFF * room, depth / 2) and time_s - start_s <= self.LONGEST_S:
+        is_deep = depth >= self.ON * room
+        longest_s = self.LONGEST_S if is_deep else self._LONGEST_CLOSING_S
+        if closed - rest >= max(self.OFF * room, depth / 2) and time_s - start_s <= longest_s:
             return None
         self._rest, self._start_s = closed, None
-        if depth >= self.ON * room and self.LEAST_S <= time_s - start_s <= self.LONGEST_S:
+        if is_deep and self.LEAST_S <= time_s - start_s <= self.LONGEST_S:
             return Episode("blink", start_s, time_s, self._peak)
         return None
 
@@ -163,15 +173,16 @@ class Swings:
 
     KIND: str
     DEGREES: float
-    N_SWINGS: int
 
     _DRIFT_PER_S = 8.0  # degrees; a slower turn is a change of posture
-    _LONGEST_SWING_S = 0.6
+    _SHORTEST_SWING_S, _LONGEST_SWING_S = 0.09, 0.45
+    _REST_FOLLOWS_S = 2.0
 
     def __init__(self) -> None:
         self._low = self._high = (0.0, 0.0, 0.0)  # the angle, the other axis's, and the time
         self._direction = self._n_swings = 0
-        self._swung_s = self._from = self._furthest = 0.0
+        self._swung_s = self._rest = self._from = self._furthest = 0.0
+        self._is_told = False
         self._episode: Episode | None = None
 
     def update(self, angle: float, other: float, time_s: float, elapsed_s: float) -> Episode | None:
@@ -179,7 +190,9 @@ class Swings:
         now, drift = (angle, other, time_s), self._DRIFT_PER_S * elapsed_s
         if not 0 < elapsed_s < self._LONGEST_SWING_S / 2:
             self._low, self._high, self._episode, self._direction = now, now, None, 0
+            self._rest = angle
             return None
+        self._rest += (angle - self._rest) * elapsed_s / self._REST_FOLLOWS_S
         low, high = self._low, self._high
         self._low = low = now if angle <= low[0] + drift else (low[0] + drift, low[1], low[2])
         self._high = high = now if angle >= high[0] - drift else (high[0] - drift, high[1], high[2])
@@ -200,23 +213,44 @@ class Swings:
 
     def _swing(self, turn: tuple[float, float, float], now: tuple[float, float, float]) -> Episode | None:
         (self._from, other_from, from_s), (angle, other, time_s) = turn, now
+        is_jolt = time_s - self._swung_s < self._SHORTEST_SWING_S and self._episode is not None
         self._direction, self._swung_s = int(copysign(1, angle - self._from)), time_s
-        if abs(other - other_from) > abs(angle - self._from) or time_s - from_s > self._LONGEST_SWING_S:
+        if is_jolt or abs(other - other_from) > abs(angle - self._from) or time_s - from_s > self._LONGEST_SWING_S:
             self._episode = None
             return None
         if self._episode is None:
-            self._episode, self._n_swings = Episode(self.KIND, from_s, time_s, 0.0), 0
+            self._episode = Episode(self.KIND, from_s, time_s, 0.0)
+            self._n_swings, self._is_told = 0, False
         self._n_swings += 1
         self._reach(self._episode, angle, time_s)
-        return self._episode if self._n_swings == self.N_SWINGS else None
+        if self._is_told or not self._is_gesture():
+            return None
+        self._is_told = True
+        return self._episode
+
+    @property
+    def is_going(self) -> bool:
+        return self._episode is not None and self._is_told
+
+    def _is_gesture(self) -> bool:
+        raise NotImplementedError
 
     def _reach(self, episode: Episode, angle: float, time_s: float) -> None:
         self._furthest, episode.end, episode.peak = angle, time_s, max(episode.peak, abs(angle - self._from))
 
 
 class Nod(Swings):
-    KIND, DEGREES, N_SWINGS = "nod", 7.0, 2
+    """The head comes back up from below where it rests. Talkers toss theirs upwards, for emphasis."""
+
+    KIND, DEGREES = "nod", 8.0
+
+    def _is_gesture(self) -> bool:
+        has_dipped = self._direction > 0 and self._rest - self._from >= 0.8 * self.DEGREES
+        return self._n_swings >= (2 if has_dipped else 5)
 
 
 class Shake(Swings):
-    KIND, DEGREES, N_SWINGS = "shake", 7.0, 3
+    KIND, DEGREES = "shake", 10.0
+
+    def _is_gesture(self) -> bool:
+        return self._n_swings >= 3

@@ -106,7 +106,7 @@ class _Track:
             found.append(("blink", episode))
         if pose:
             yaw, pitch, _ = pose
-            if episode := self._nod.update(pitch, yaw, time_s, elapsed_s):
+            if (episode := self._nod.update(pitch, yaw, time_s, elapsed_s)) and not self._shake.is_going:
                 found.append(("nod", episode))
             if episode := self._shake.update(yaw, pitch, time_s, elapsed_s):
                 found.append(("shake", episode))

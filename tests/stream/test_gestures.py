@@ -1,9 +1,12 @@
 import math
 import random
+from dataclasses import asdict
 
 import pytest
 from made_up_records import during, face, record, records, waves
+from package_faces import talker
 
+from fexpr_core import Analyzer
 from fexpr_stream.protocol.events import EventFinder
 from fexpr_stream.protocol.gestures import ENDS, GestureFinder
 
@@ -60,6 +63,13 @@ def test_blinks_are_counted_for_wide_and_narrow_eyes(rest, fps):
     assert [gesture["start"] for gesture in gestures] == pytest.approx([1, 1.5, 4], abs=0.1)
 
 
+def test_a_blink_of_one_frame_counts_and_one_within_a_squint_keeps_its_own_onset():
+    _, episodes = find(
+        lambda t: face(eyes_closed=0.7 * during(t, (1, 1.03)) + 0.2 * during(t, (3, 6)) + 0.5 * during(t, (3.3, 3.5)))
+    )
+    assert [episode.start for episode in episodes] == pytest.approx([1, 3.3], abs=0.04)
+
+
 def test_eyes_that_stay_closed_or_lowered_are_no_blink():
     jitter = noise(0.02)
     assert find(lambda t: face(eyes_closed=0.9 * during(t, (1, 4)) + 0.5 * during(t, (6, 8)) + jitter()))[0] == []
@@ -75,6 +85,10 @@ def test_nodding_is_one_nod_and_shaking_is_one_shake(fps):
     _, episodes = find(moving, fps=fps)
     assert [episode.kind for episode in episodes] == ["nod", "shake", "nod"]
     assert [time for one in episodes for time in (one.start, one.end)] == pytest.approx([1, 2.5, 5, 6, 8, 8.5], abs=0.2)
+
+
+def test_a_talkers_tosses_of_the_head_are_no_nod():
+    assert find(lambda t: face(pitch=20 * waves(t, 3, 2)))[0] == []
 
 
 def test_swaying_turning_and_a_glance_aside_are_no_nod_or_shake():
@@ -106,6 +120,14 @@ def test_a_face_that_cannot_be_read_or_is_still_starts_nothing_and_ends_its_smil
     assert find(lambda t: face(smile=during(t, (3, 4)), **state if t > 2 else {}))[0] == []
     (_, ended), (smile,) = find(lambda t: face(smile=0.9, **state if t > 2 else {}))
     assert (smile.end, ended["time"] < 3.1) == (2, True)
+
+
+def test_a_real_talker_blinks_and_makes_no_other_gesture():
+    """Model-labelled: he blinks in frames 42, 92 and 112, and never smiles."""
+    analyzer = Analyzer()
+    gestures, _ = find(lambda t: [*map(asdict, analyzer.frame(talker()[round(30 * t)], t))], 4)
+    assert types(gestures) == ["blink"] * 3
+    assert [gesture["start"] for gesture in gestures] == pytest.approx([42 / 30, 92 / 30, 112 / 30], abs=0.1)
 
 
 def test_records_of_the_first_release_are_followed():

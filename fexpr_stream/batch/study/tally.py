@@ -27,7 +27,7 @@ N_SLICES = 720
 
 _START = attrgetter("start")
 _BLOCK_ROWS = 2048
-_LONGEST_FRAME_FOR_BLINKS_S = 1.02 / rules.Blink.LEAST_FPS
+_LONGEST_FRAME_FOR_BLINKS_S = 1.12 / rules.Blink.LEAST_FPS  # a camera at that rate jitters
 _MOST_IN_LONG_FRAMES = 0.2  # of the usable time
 
 
