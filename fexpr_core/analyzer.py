@@ -19,7 +19,7 @@ from .imaging.picture import Picture
 from .limits import DEFAULT_SMOOTHING_S, MAX_SIDE_PX, SMALLEST_MIN_FACE_PX
 from .model import Model
 from .nets.framing import fit_crop
-from .nets.sighting import Sighting
+from .nets.sighting import of_box
 from .tracking.clock import Clock
 from .tracking.hint_watch import HintWatch
 from .tracking.search import Search, small_face_px
@@ -122,10 +122,10 @@ class Analyzer:
         return Hints(None if stands else best_turn(self._sure_faces, picture, usual_px), floor)
 
     def _in_boxes(self, picture: Picture, boxes: Boxes) -> list[Measurement]:
-        given = list(map(Sighting.of_box, as_boxes(boxes, picture.width, picture.height)))
+        given = as_boxes(boxes, picture.width, picture.height)
         measured = self._measurer.read(picture, self._detector.describe(picture, given))
         for each, box in zip(measured, given):
-            each.given = box
+            each.given = of_box(box)
         return measured
 
     def _sure_faces(self, picture: Picture, smallest_px: float) -> list[Face]:

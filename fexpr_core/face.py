@@ -39,8 +39,11 @@ class Signal:
     name: str
     low: float = 0.0
     high: float = 1.0
-    flips_in_mirror: bool = False
-    """Whether the face's mirror image has the opposite value, as it does for a direction across the picture."""
+    flips_in_mirror: bool | None = False
+    """Whether the face's mirror image has the opposite value, as it does for a direction across the picture.
+
+    None if the mirror image says nothing about it, as for a wink of one eye.
+    """
 
 
 @dataclass(slots=True)

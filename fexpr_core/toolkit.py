@@ -25,7 +25,7 @@ from .detection.pose import pose
 from .imaging.patches import ROLL, SCORE, SIZE, Pixels, Spots, X, Y, as_spots, cut, merge, standardise
 from .imaging.picture import Picture, to_octaves
 from .nets.face_net import N_REFINE_OUTPUTS, N_SCREEN_OUTPUTS, FaceNet, FaceNetSettings
-from .nets.framing import CROP_PX, Framing, centre, fit_crop
+from .nets.framing import CROP_PX, Framing, fit_crop
 from .nets.network import Network
 from .nets.reading_net import MEASURES, ReadingNet, ReadingThresholds, identity_head
 from .nets.sighting import Sighting
@@ -71,7 +71,6 @@ __all__ = [
     "X",
     "Y",
     "as_spots",
-    "centre",
     "cut",
     "default_min_face_px",
     "fit_crop",

@@ -60,6 +60,7 @@ class Contents:
         require(2 <= len(set(self.labels)) == len(self.labels) <= MAX_LABELS, f"it needs 2 to {MAX_LABELS} labels")
         require(len(set(names)) == len(names) <= MAX_SIGNALS, f"it may have up to {MAX_SIGNALS} different signals")
         for signal in self.signals:
+            require(signal.flips_in_mirror in (True, False, None), f"the signal {signal.name} has no rule for a mirror")
             require(
                 -MAX_SIGNAL_VALUE <= signal.low < signal.high <= MAX_SIGNAL_VALUE,
                 f"the range of the signal {signal.name} does not rise, or passes {MAX_SIGNAL_VALUE:g}",

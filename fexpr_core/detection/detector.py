@@ -1,18 +1,17 @@
 """Finds the faces in one picture, with the cascade and, if the bundle has them, the screening and refining nets."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from .. import kernels
 from ..cascade.scanner import Scanner, default_min_face_px
+from ..face import Box
 from ..imaging.changes import Changes
 from ..imaging.patches import CLUSTER, SCORE, SIZE, Spots, as_spots
 from ..imaging.picture import Picture
 from ..limits import MAX_FACES
 from ..model import Model
 from ..nets.face_net import DOUBTS, DOUBTS_TO_START
-from ..nets.sighting import WIDTH_PER_HEIGHT, Sighting, distinct
+from ..nets.sighting import WIDTH_PER_HEIGHT, Sighting, distinct, of_box
 
 SIZE_TOLERANCE = 0.8  # a box is an estimate, so a face of the smallest size may measure this much of it
 BOX_PATCH_ZOOM, BOX_PATCH_PX = 2, 96  # what the cascade is shown of a caller's box
@@ -62,16 +61,17 @@ class Detector:
         found = [face for face in found if counts(face, lowest, smallest * SIZE_TOLERANCE, picture)]
         return distinct(known + found)[:MAX_FACES]
 
-    def describe(self, picture: Picture, given: list[Sighting]) -> list[Sighting]:
+    def describe(self, picture: Picture, boxes: list[Box]) -> list[Sighting]:
         """The caller's own boxes as the face net sees them, whatever convention they follow, or else as they are."""
+        given = list(map(of_box, boxes))
         spots = as_spots([face.spot() for face in given])
         if self._face_net is None:
             patches = picture.cut(spots, BOX_PATCH_ZOOM, BOX_PATCH_PX)
-            return [replace(face, score=self._best_score(Picture(patch))) for face, patch in zip(given, patches)]
+            return [of_box(box, self._best_score(Picture(patch))) for box, patch in zip(boxes, patches)]
         lowest = self._face_net.settings.keep_score
         return [
-            seen if seen.score >= lowest and seen.shares(face) > 0.5 else replace(face, score=seen.score)
-            for face, seen in zip(given, self._face_net.refine(picture, spots))
+            seen if seen.score >= lowest and seen.shares(face) > 0.5 else of_box(box, seen.score)
+            for box, face, seen in zip(boxes, given, self._face_net.refine(picture, spots))
         ]
 
     def _best_score(self, patch: Picture) -> float:

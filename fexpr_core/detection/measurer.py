@@ -1,7 +1,7 @@
 """Measures faces: those that a search has found, and those that a track expects."""
 
 from dataclasses import dataclass
-from math import degrees, inf, log
+from math import degrees, inf
 from typing import NamedTuple
 
 from ..imaging.patches import Pixels, Spot, as_spots
@@ -15,7 +15,7 @@ from .detail import ALLOWED_CHANGE, Detail, change_between, detail_of
 from .detector import SIZE_TOLERANCE, counts
 from .pose import pose
 
-# How far a crop is from where it should have been cut; see `_offset`. The reading net is trained up to 0.15.
+# How far a crop is from where it should have been cut; see `Sighting.crop_offset`.
 READS_WELL = 0.08
 PLACES_WELL = 0.2
 
@@ -107,7 +107,7 @@ class Measurer:
                 break
             faces, off_centre = [each.face for each in visible], []
             for proposal, each in zip(visible, self.read(picture, faces, mirror_ties=False, as_placed_by_net=True)):
-                offset = _offset(each.spot, self._framing.spot(each.face))
+                offset = each.face.crop_offset(each.spot, self._framing.drop)
                 _link(each, proposal)
                 if each.face.score < self._thresholds.follow_score or offset > PLACES_WELL:
                     unsure.append(proposal)
@@ -140,9 +140,3 @@ class Measurer:
 
 def _link(measured: Measurement, proposal: Proposal) -> None:
     measured.expected_by, measured.change = proposal.track, change_between(proposal.detail, measured.detail)
-
-
-def _offset(was: Spot, should_be: Spot) -> float:
-    """The most that two spots differ by: in place or size as a share of the size, or in roll at 0.4 a radian."""
-    (x, y, size, roll, _, _), (to_x, to_y, to_size, to_roll, _, _) = was, should_be
-    return max(abs(to_x - x) / size, abs(to_y - y) / size, abs(log(to_size / size)), 0.4 * abs(to_roll - roll))

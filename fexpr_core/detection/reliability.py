@@ -2,7 +2,7 @@
 
 from .. import kernels
 from ..bundle import Contents
-from ..face import Box, Pose
+from ..face import Pose
 from ..imaging.picture import Picture
 from ..nets.face_net import logit_of
 from ..nets.reading_net import FACE, SIDEWAYS
@@ -23,8 +23,8 @@ class Reliability:
         thresholds = contents.reading and contents.reading.thresholds
         self._sideways_logit = logit_of(thresholds.sideways_score) if thresholds else 0.0
 
-    def fault(self, measured: Measurement, picture: Picture, box: Box, pose: Pose | None) -> str | None:
-        """One of UNRELIABLE_REASONS, or None. box is the face's, clipped to the picture."""
+    def fault(self, measured: Measurement, picture: Picture, pose: Pose | None) -> str | None:
+        """One of UNRELIABLE_REASONS, or None."""
         face, measures = measured.face, measured.reading.measures
         if face.score < self._keep_score:
             return "doubtful"
@@ -32,9 +32,7 @@ class Reliability:
             return "turned"
         if face.height < MIN_HEIGHT_PX:
             return "small"
-        if box.width * box.height < MIN_SHARE_IN_PICTURE * face.width * face.height or not kernels.faces.all_within(
-            face.landmarks or (), MIN_LANDMARK_MARGIN * face.height, picture.width, picture.height
-        ):
+        if not face.is_inside(picture.width, picture.height, MIN_SHARE_IN_PICTURE, MIN_LANDMARK_MARGIN):
             return "cut_off"
         if pose and (abs(pose.yaw) > MAX_YAW or abs(pose.pitch) > MAX_PITCH or abs(pose.roll) > MAX_ROLL):
             return "turned"

@@ -1,12 +1,6 @@
 """The arithmetic between a network's outputs and a face."""
 
-from libc.math cimport cos, exp, rint, sin
-
-from fexpr_core.kernels.rows cimport ROLL, SIZE, X, Y
-
-
-cdef inline double within(double value, double low, double high) noexcept:
-    return min(max(value, low), high)
+from libc.math cimport exp, rint
 
 
 def apply_head(const float[:, ::1] features, const float[:, ::1] head, float[:, ::1] out):
@@ -46,23 +40,8 @@ def activate(const float[:, ::1] outputs, Py_ssize_t n_labels, const double[:, :
     return rows
 
 
-cpdef double sigmoid(double logit) noexcept:
-    return 1 / (1 + exp(-within(logit, -30, 30)))
-
-
-def place(spot, list answer, bint mirrored):
-    """The x, y, width, height and landmarks in the picture of a face that a network saw at a spot.
-
-    The answer starts as the refining net's: a logit, x, y, log height, log width, then x and y of five landmarks.
-    """
-    cdef double x = spot[X], y = spot[Y], size = spot[SIZE], roll = spot[ROLL], across, down
-    cdef double down_x = -size * sin(roll), down_y = size * cos(roll), side = -1 if mirrored else 1
-    points = []
-    for i in (1, 7, 5, 9, 13, 11) if mirrored else (1, 5, 7, 9, 11, 13):
-        across, down = side * within(answer[i], -1000, 1000), within(answer[i + 1], -1000, 1000)
-        points.append((x + down_y * across + down_x * down, y - down_x * across + down_y * down))
-    width, height = size * exp(within(answer[4], -2, 1)), size * exp(within(answer[3], -1, 1))
-    return *points[0], width, height, tuple(points[1:])
+cdef inline double sigmoid(double logit) noexcept:
+    return 1 / (1 + exp(-min(max(logit, -30), 30)))
 
 
 cdef inline double rounded(double value, double per_unit) noexcept:
@@ -74,20 +53,9 @@ def round_named(tuple names, list values, double per_unit):
     return {names[i]: rounded(values[i], per_unit) for i in range(min(len(names), len(values)))}
 
 
-def round_each(tuple values, double per_unit):
-    return tuple([rounded(value, per_unit) for value in values])
+def round_each(values, double per_unit):
+    return [rounded(value, per_unit) for value in values]
 
 
-def all_within(tuple points, double margin, double width, double height):
-    """Whether each point is at least `margin` inside a picture."""
-    cdef double x, y
-    for x, y in points:
-        if not (margin <= x <= width - margin and margin <= y <= height - margin):
-            return False
-    return True
-
-
-def clip(double centre, double length, double limit):
-    """The start and length of the part of a span that lies between 0 and limit, in quarters."""
-    cdef double start = rounded(within(centre - length / 2, 0, limit), 4)
-    return start, rounded(within(centre + length / 2, 0, limit), 4) - start
+def round_points(tuple points, double per_unit):
+    return tuple([(rounded(x, per_unit), rounded(y, per_unit)) for x, y in points])

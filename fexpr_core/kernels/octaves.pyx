@@ -12,22 +12,23 @@ def halve(list octaves, Py_ssize_t left, Py_ssize_t top, Py_ssize_t right, Py_ss
 
     Each octave is half the size of the one before, rounded down, and the region lies within the first.
     """
-    cdef const uint8_t[::view.strided, ::view.contiguous] larger = octaves[0]
+    cdef const uint8_t[::view.strided, ::view.contiguous] larger
     cdef uint8_t[::view.strided, ::view.contiguous] smaller
     cdef const uint8_t* upper
     cdef const uint8_t* lower
     cdef uint8_t* out
-    cdef Py_ssize_t row, i
-    for smaller in octaves[1:]:
+    cdef Py_ssize_t octave, row, i
+    for octave in range(1, len(octaves)):
         left, top, right, bottom = left // 2, top // 2, right // 2, bottom // 2
         if left >= right:
             return
+        # Not `larger = smaller`: clang would then fear that the two overlap, and not vectorise.
+        larger, smaller = octaves[octave - 1], octaves[octave]
         with nogil:
             for row in range(top, bottom):
                 upper, lower, out = &larger[2 * row, 2 * left], &larger[2 * row + 1, 2 * left], &smaller[row, left]
                 for i in range(right - left):  # vectorised
                     out[i] = <uint16_t>(upper[2 * i] + upper[2 * i + 1] + lower[2 * i] + lower[2 * i + 1] + 2) >> 2
-        larger = smaller
 
 
 def prefetch(const uint8_t[:, :, :] pixels):

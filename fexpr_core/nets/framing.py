@@ -1,7 +1,6 @@
 """Where on a face its crop is cut."""
 
 from dataclasses import dataclass
-from math import cos, sin
 
 import cv2
 import numpy as np
@@ -28,8 +27,7 @@ class Framing:
         require(0.4 <= self.zoom <= 3 and abs(self.drop) <= 0.5, "the framing is far from a face")
 
     def spot(self, face: Sighting) -> Spot:
-        (x, y), roll, drop = centre(face), face.roll, self.drop * face.height
-        return x - drop * sin(roll), y + drop * cos(roll), face.height, roll, 0, -1
+        return face.crop_spot(self.drop)
 
     def crops(self, picture: Picture, faces: list[Sighting], side: int) -> Pixels:
         """The faces upright, and framed as the training crops were."""
@@ -46,11 +44,3 @@ class Framing:
 def fit_crop(grey: Pixels, side: int) -> Pixels:
     """A crop of any size, at the size that a model reads."""
     return cv2.resize(grey, (side, side), interpolation=cv2.INTER_AREA if min(grey.shape) > side else cv2.INTER_LINEAR)
-
-
-def centre(face: Sighting) -> tuple[float, float]:
-    """Halfway between the box's centre and that of the eyes and mouth, which is steadier than either."""
-    if face.landmarks is None:
-        return face.x, face.y
-    (ax, ay), (bx, by), _, (cx, cy), (dx, dy) = face.landmarks
-    return face.x / 2 + (ax + bx + cx + dx) / 8, face.y / 2 + (ay + by + cy + dy) / 8

@@ -14,6 +14,7 @@ from .network import Network
 from .reading_net import MEASURES, Floats, ReadingNet
 
 NEAR_TIE = 0.6  # logits between the best two labels, which about one face in twelve falls short of
+_MIRROR_SHARES = {False: (0.5, 0.5), True: (0.5, -0.5), None: (1.0, 0.0)}
 
 
 class Reading(NamedTuple):
@@ -37,11 +38,13 @@ class Reader:
         self._cascade, self._framing, self._leaf_weight = cascade, framing, leaf_weight
         self._n_labels = cascade.posteriors.shape[1]
         self._ranges = np.array([(signal.low, signal.high) for signal in signals], float).reshape(-1, 2)
-        self._mirror_signs = np.array([1] * self._n_labels + [-1 if each.flips_in_mirror else 1 for each in signals])
+        # What a crop's own outputs and its mirror image's each count for, where both are read.
+        shares = [_MIRROR_SHARES[flips] for flips in [False] * self._n_labels + [s.flips_in_mirror for s in signals]]
+        self._own_shares, self._mirror_shares = np.array(shares, np.float32).T
         self._network, self.side = None, CROP_PX
         if net:
             self._network = Network("the reading net", net.onnx, len(net.head) - 1)
-            self.side, first = self._network.side, len(self._mirror_signs)
+            self.side, first = self._network.side, len(self._own_shares)
             columns = [*range(first), *(first + net.measures.index(name) for name in MEASURES if net.measures)]
             self._head = np.ascontiguousarray(net.head[:, columns])
 
@@ -56,12 +59,12 @@ class Reader:
         """
         if self._network is None:
             return np.log(self._cascade.posteriors[self.clusters(crops)])
-        outputs, n_labels, n_averaged = self._through_head(crops), self._n_labels, len(self._mirror_signs)
+        outputs, n_labels, n_averaged = self._through_head(crops), self._n_labels, len(self._own_shares)
         if mirror_ties:
             ranked = map(sorted, outputs[:, :n_labels].tolist())
             if ties := [i for i, row in enumerate(ranked) if row[-1] - row[-2] < NEAR_TIE]:
-                mirrored = self._through_head(crops[ties, :, ::-1])[:, :n_averaged] * self._mirror_signs
-                outputs[ties, :n_averaged] = (outputs[ties, :n_averaged] + mirrored) / 2
+                mirrored = self._through_head(crops[ties, :, ::-1])[:, :n_averaged] * self._mirror_shares
+                outputs[ties, :n_averaged] = outputs[ties, :n_averaged] * self._own_shares + mirrored
         if self._leaf_weight:
             outputs[:, :n_labels] += self._leaf_weight * self.leaf_evidence(crops)
         return outputs

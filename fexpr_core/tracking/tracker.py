@@ -13,7 +13,8 @@ from ..detection.detail import ALLOWED_CHANGE
 from ..detection.measurer import Measurement, Proposal
 from ..imaging.picture import Picture
 from ..limits import TRACK_PATIENCE_S
-from .appearance import Appearance, Thumbnails, thumbnails
+from ..nets.sighting import Sighting
+from .appearance import Thumbnails, thumbnails
 from .track import Track
 
 # The correlation of two thumbnails.
@@ -49,7 +50,7 @@ class Tracker:
         self.tracks = {
             number: track
             for number, track in self.tracks.items()
-            if time_s >= track.seen_s and (track.visible or time_s - track.seen_s <= TRACK_PATIENCE_S)
+            if time_s >= track.motion.seen_s and (track.visible or time_s - track.motion.seen_s <= TRACK_PATIENCE_S)
         }
         proposals = [track.expected(time_s) for track in self.tracks.values()]
         visible = [each for each in proposals if not each.hidden]
@@ -83,7 +84,7 @@ class Tracker:
                     owners[each].appearance.keep_thumbnail(heads[each], time_s)
             elif not each.face.doubtful:
                 self._n_started += 1
-                track = Track(self._n_started, each.face, time_s, Appearance(each, heads[each], time_s))
+                track = Track(self._n_started, each, heads[each], time_s)
                 owners[each] = self.tracks[track.number] = track
         return [(each, owners[each]) for each in measured if each in owners]
 
@@ -91,7 +92,7 @@ class Tracker:
         places = {track: track.place(time_s) for track in self.tracks.values()} if free else {}
         heads = np.array(list(unowned.values()))
         for track in free.values():
-            (x, y, size), gap_s = places[track], time_s - track.seen_s
+            (x, y, size), gap_s = places[track], time_s - track.motion.seen_s
             # A track that started only once this one had gone may have replaced it, and is not in its way.
             crossing = any(
                 other is not track and abs(other_x - x) < size > abs(other_y - y) and _overlap_in_time(track, other)
@@ -110,13 +111,17 @@ def _fits(pair: _Pair, picture: Picture, time_s: float) -> bool:
     """Whether the face is the track's. It leaves the change between them in the measurement."""
     _, measured, track, alike, crossing = pair
     measured.change = change = track.appearance.least_change(picture, measured)
-    unclear = measured.face.doubtful or measured.face.covered
+    unclear = _is_unclear(measured.face)
     if unclear and measured.expected_by == track.number:
         return True  # it cannot be told from another, and was where the track should be
-    if alike and (crossing or unclear or track.face.doubtful or track.face.covered):
+    if alike and (crossing or unclear or _is_unclear(track.motion.face)):
         return True
     return (alike or change <= RARE_IN_STRANGERS) and change <= track.appearance.allowed_change(measured, time_s)
 
 
+def _is_unclear(face: Sighting) -> bool:
+    return face.doubtful or face.covered
+
+
 def _overlap_in_time(a: Track, b: Track) -> bool:
-    return a.started_s <= b.seen_s and b.started_s <= a.seen_s
+    return a.started_s <= b.motion.seen_s and b.started_s <= a.motion.seen_s

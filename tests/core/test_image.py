@@ -13,10 +13,12 @@ import cv2
 import msgpack
 import numpy as np
 import pytest
+from made_up import with_signal
 from PIL import ExifTags, Image
 from staging import centre, staged
 
-from fexpr_core import Analyzer, Model, PictureError
+from fexpr_core import Analyzer, Model, PictureError, Signal
+from fexpr_core.bundle import pack
 from fexpr_core.nets.reader import NEAR_TIE
 
 PAIR = staged((0, 170, 220, 140), (1, 460, 260, 100))
@@ -250,3 +252,13 @@ def test_only_a_near_tie_gets_a_second_look_in_the_mirror():
     tied = np.diff(np.sort(once))[:, -1:] < NEAR_TIE
     assert 0 < tied.sum() < 100
     assert model.reader.logits(crops) == pytest.approx(np.where(tied, (once + mirrored) / 2, once), abs=1e-4)
+
+
+@pytest.mark.parametrize(("flips", "expected"), [(False, 0.75), (True, 0.5), (None, 0.75)])
+def test_a_signal_is_averaged_with_its_mirror_image_as_it_declares(flips, expected):
+    contents = with_signal(value=0.75).contents
+    head = contents.reading.head.copy()
+    head[:, : len(contents.labels)] = 0  # every crop is a tie
+    signals = (*contents.signals[:-1], Signal("made_up", flips_in_mirror=flips))
+    contents = dataclasses.replace(contents, signals=signals, reading=dataclasses.replace(contents.reading, head=head))
+    assert Analyzer(Model.from_bytes(pack(contents))).image(PAIR)[0].signals["made_up"] == expected
