@@ -50,13 +50,13 @@ def write_video(
     with av.open(target, "w", container, container_options=container_options) as output:
         tick = MILLISECOND if times is not None else Fraction(1, fps)
         stream = output.add_stream(codec, rate=fps, options=defaults.get(codec, {}) | (options or {}), time_base=tick)
-        stream.pix_fmt, stream.codec_context.thread_count = pix_fmt, 1
+        stream.codec_context.pix_fmt, stream.codec_context.thread_count = pix_fmt, 1
         if prepare:
             prepare(stream)
         audio = output.add_stream(sound[0], rate=48_000, layout="mono") if sound else None
         for index, picture in enumerate(pictures):
             if index == 0:
-                stream.height, stream.width = picture.shape[:2]
+                stream.codec_context.height, stream.codec_context.width = picture.shape[:2]
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "bgr24")
             frame = frame.reformat(format=pix_fmt, dst_color_range=stream.codec_context.color_range or None)
             frame.pts, frame.time_base = index if times is None else round(times[index] / tick), tick

@@ -1,7 +1,7 @@
 """Recorded files in, tables out. docs/batch.md is the manual.
 
-command ─▶ run/ ─▶ a task for each file ─▶ analysis ─▶ tables/ and annotate/ ─▶ store/
-            └────▶ the summaries and the report, from everything in the store
+cli/batch ─▶ run/ ─▶ a task for each file ─▶ analysis ─▶ tables/ and annotate/ ─▶ store/
+              └────▶ the summaries and the report, from everything in the store
 """
 
 from importlib import import_module

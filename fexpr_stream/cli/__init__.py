@@ -7,7 +7,6 @@ from typing import Any, NoReturn
 
 import click
 
-from fexpr_stream.batch.command import batch
 from fexpr_stream.errors import BAD_USAGE, FAILED, UserError, is_closed_pipe
 from fexpr_stream.live.service import run_together
 from fexpr_stream.settings.loading import load_settings
@@ -15,6 +14,7 @@ from fexpr_stream.settings.outputs import output_options
 from fexpr_stream.urls import hide_urls
 
 from . import cameras, listen, options, replay, roles
+from .batch import batch
 
 
 class _Group(click.Group):

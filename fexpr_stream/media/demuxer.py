@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from itertools import chain
 
 import av
@@ -40,6 +40,12 @@ class Demuxer:
         while (packet := self._ahead.popleft() if self._ahead else next(self._packets, None)) is not None:
             yield packet
 
+    def close(self) -> None:
+        """Lets go of the reader, which would otherwise keep its decoder until the next garbage collection."""
+        self._packets.close()
+        self._ahead.clear()
+        self._note = lambda _: None
+
     def note_picture(self) -> None:
         """A stream must go on giving pictures, whatever else it sends."""
         if self._read_timeout_s is not None:
@@ -70,7 +76,7 @@ class Demuxer:
             self._ahead.append(packet)
             yield packet
 
-    def _read(self) -> Iterator[av.Packet]:
+    def _read(self) -> Generator[av.Packet, None, None]:
         """In a file, the demuxer is started again after a part that it cannot parse."""
         n_errors = 0
         while n_errors < _MAX_ERRORS:

@@ -67,6 +67,7 @@ class VideoReader(Media):
         self._skip_until_s: float | None = None
 
     def close(self) -> None:
+        self.packets.close()
         self._container.close()
 
     def __iter__(self) -> Iterator[DecodedFrame]:

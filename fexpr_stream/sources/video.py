@@ -43,6 +43,8 @@ def video_frames(
 
     `n_failures` counts the tries in a row that gave no frame. Returns the number of frames lost after the last.
     """
+    if location == STANDARD_INPUT:
+        go.wait()  # what is read before then would be lost uncounted
     try:
         with _open(location, settings, n_failures) as media:
             reader = media if isinstance(media, VideoReader) else None

@@ -124,7 +124,7 @@ class AnnotatedVideo:
 
     def _paint(self, frame: DecodedFrame) -> np.ndarray:
         """The frame and its results, at the first frame's size; a frame of another size is fitted inside."""
-        width, height = self._stream.width, self._stream.height
+        width, height = self._stream.codec_context.width, self._stream.codec_context.height
         size = (frame.width, frame.height)
         if width - frame.width not in (0, 1) or height - frame.height not in (0, 1):
             scale = min(width / frame.width, height / frame.height)

@@ -8,15 +8,11 @@ from pathlib import Path
 
 from fexpr_core.imaging.stills import SUFFIXES as STILL_SUFFIXES
 from fexpr_stream.errors import BAD_USAGE, UserError
+from fexpr_stream.media import VIDEO_EXTENSIONS
 
 from .. import names
 from ..store.receipts import LaterFormatError, read_receipt
 
-VIDEO_EXTENSIONS = frozenset(
-    """.264 .265 .3g2 .3gp .apng .asf .avi .dav .divx .dv .f4v .flv .gif .h264 .h265 .hevc .ivf .m2t .m2ts .m2v .m4v
-    .mjpeg .mjpg .mkv .mod .mov .mp4 .mpeg .mpg .mts .mxf .nut .ogv .qt .rm .rmvb .tod .ts .vob .webm .wmv .wtv
-    .y4m""".split()  # noqa: SIM905
-)
 _SUFFIXES = (
     *names.TABLE_SUFFIXES.values(),
     names.ANNOTATED_VIDEO_SUFFIX,

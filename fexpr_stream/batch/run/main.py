@@ -10,6 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from fexpr_stream.errors import BAD_USAGE, FAILED, UserError
+from fexpr_stream.media import VIDEO_EXTENSIONS
 
 from .. import names
 from ..design import Design
@@ -18,7 +19,7 @@ from ..overviews import refuse_foreign, write_overviews
 from ..settings import AnalysisSettings
 from ..store.results import clear_deleted_failures, explain, work_folder
 from .cluster import run_on_cluster
-from .inputs import VIDEO_EXTENSIONS, Inputs, absolute, find_inputs
+from .inputs import Inputs, absolute, find_inputs
 from .pool import run_locally
 from .progress import ProgressBars, say, show_path
 

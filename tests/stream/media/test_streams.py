@@ -1,8 +1,10 @@
+import gc
 import socket
 import threading
 import traceback
+import weakref
 from contextlib import contextmanager, suppress
-from itertools import count
+from itertools import count, islice
 from types import SimpleNamespace
 
 import av
@@ -113,3 +115,16 @@ def test_a_playlist_on_disk_does_not_reach_the_network(tmp_path):
         listener.setblocking(False)
         with pytest.raises(BlockingIOError):
             listener.accept()
+
+
+@pytest.mark.parametrize("n_frames", [0, 2, None])
+def test_a_closed_reader_is_freed_at_once(tmp_path, n_frames):
+    path = write_textures(tmp_path / "v.mp4", 5)
+    gc.disable()
+    try:
+        with open_file(path) as reader:
+            list(islice(reader, n_frames))
+        reader = weakref.ref(reader)
+        assert reader() is None
+    finally:
+        gc.enable()

@@ -136,6 +136,14 @@ def test_a_pipe_is_read_as_it_comes_and_ends_with_its_writer(tmp_path, name, set
         assert service.wait() == 0
 
 
+def test_every_frame_of_a_pipe_that_is_full_at_the_start_is_analysed_or_counted(tmp_path):
+    with Service("--source", "-", stdin=subprocess.PIPE) as service:
+        with service.process.stdin as pipe:
+            pipe.write(write_textures(tmp_path / "v.ts", 8).read_bytes())
+        service.until_end()
+    assert len(service.all()) + service.all("status")[-1]["sources"]["stdin"]["dropped"] == 8
+
+
 def test_frames_are_held_until_their_time_and_those_cut_off_are_counted(tmp_path, monkeypatch):
     clock = SimpleNamespace(now_s=0.0, perf_counter=lambda: clock.now_s)
     clock.sleep = lambda length_s: setattr(clock, "now_s", clock.now_s + length_s)

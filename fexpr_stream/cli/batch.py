@@ -7,14 +7,13 @@ import click
 
 from fexpr_core import BundleError
 from fexpr_core.limits import DEFAULT_SMOOTHING_S, MAX_SIDE_PX, SMALLEST_MIN_FACE_PX
+from fexpr_stream.batch.design import Design
+from fexpr_stream.batch.libraries import loading_libraries
+from fexpr_stream.batch.names import TABLE_SUFFIXES, as_text
+from fexpr_stream.batch.regions import Region
+from fexpr_stream.batch.settings import AnalysisSettings
 from fexpr_stream.cores import n_cores
 from fexpr_stream.errors import BAD_USAGE, UserError, require_extra
-
-from .design import Design
-from .libraries import loading_libraries
-from .names import TABLE_SUFFIXES, as_text
-from .regions import Region
-from .settings import AnalysisSettings
 
 _EXAMPLES = """\b
 Examples:
@@ -127,8 +126,7 @@ def batch(
 
     with loading_libraries():
         from fexpr_core import Model  # --help should not wait for the libraries
-
-        from .run.main import Request, run_batch
+        from fexpr_stream.batch.run.main import Request, run_batch
 
         try:
             bundle = Model.load(model).data
