@@ -138,16 +138,22 @@ class Blink:
     LEAST_FPS = 15
     """Under this, blinks fall between the frames."""
 
+    OVER_JITTER = 5.0
+    """The reading of a small or dim face jumps about, and a blink must stand out from that too."""
+
+    _JITTER_FRAMES, _LEAST_JITTER = 60, 0.02
     _LONGEST_CLOSING_S = 0.18  # lids that sink more slowly are narrowed by a smile, or follow the gaze down
     _REST_FALLS_S, _REST_RISES_S = 0.1, 0.5
 
     def __init__(self) -> None:
         self._rest: float | None = None
         self._start_s: float | None = None
-        self._peak = 0.0
+        self._peak = self._jitter = self._last = self._last_step = 0.0
+        self._n_frames = 0
 
     def update(self, closed: float, time_s: float, elapsed_s: float) -> Episode | None:
         rest = closed if self._rest is None else self._rest
+        self._measure_jitter(closed)
         room = max(1 - rest, 0.5)  # or the noise of closed eyes would be blinks
         if self._start_s is None:
             if closed - rest >= self.OFF * room:
@@ -163,94 +169,134 @@ class Blink:
         if closed - rest >= max(self.OFF * room, depth / 2) and time_s - start_s <= longest_s:
             return None
         self._rest, self._start_s = closed, None
-        if is_deep and self.LEAST_S <= time_s - start_s <= self.LONGEST_S:
+        if is_deep and depth >= self.OVER_JITTER * self._jitter and self.LEAST_S <= time_s - start_s <= self.LONGEST_S:
             return Episode("blink", start_s, time_s, self._peak)
         return None
 
+    def _measure_jitter(self, closed: float) -> None:
+        """The usual size of the second difference. Each is capped, so that blinks themselves add little."""
+        step = closed - self._last if self._n_frames else 0.0
+        bend = min(abs(step - self._last_step), 2 * self._jitter + self._LEAST_JITTER)
+        self._last, self._last_step, self._n_frames = closed, step, min(self._n_frames + 1, self._JITTER_FRAMES)
+        self._jitter += (bend - self._jitter) * min(2 / self._n_frames, 1)
 
-class Swings:
-    """Quick turns of the head to and fro about one axis. However many follow one another, they are one episode."""
+    def interrupt(self) -> None:
+        """After frames that could not be read."""
+        self._rest = self._start_s = None
 
-    KIND: str
-    DEGREES: float
 
-    _DRIFT_PER_S = 8.0  # degrees; a slower turn is a change of posture
-    _SHORTEST_SWING_S, _LONGEST_SWING_S = 0.09, 0.45
-    _REST_FOLLOWS_S = 2.0
+class Head:
+    """Nods and shakes. A swing must stand out from how restless the head has been, as a talker's or a walker's is."""
+
+    NOD_DEGREES, SHAKE_DEGREES, OVER_RESTLESSNESS = 8.0, 10.0, 3.5
+
+    _SMOOTHING_S, _REST_FOLLOWS_S, _MEMORY_S, _LEARNS_S = 0.03, 0.5, 2.0, 0.4
+    _LONGEST_GAP_S = 0.22
 
     def __init__(self) -> None:
-        self._low = self._high = (0.0, 0.0, 0.0)  # the angle, the other axis's, and the time
-        self._direction = self._n_swings = 0
-        self._swung_s = self._rest = self._from = self._furthest = 0.0
-        self._is_told = False
-        self._episode: Episode | None = None
+        self._restart(0.0, 0.0, 0.0)
+        self._has_begun = False
 
-    def update(self, angle: float, other: float, time_s: float, elapsed_s: float) -> Episode | None:
-        """The episode, at the swing that makes it one. `other` is the angle about the other axis."""
-        now, drift = (angle, other, time_s), self._DRIFT_PER_S * elapsed_s
-        if not 0 < elapsed_s < self._LONGEST_SWING_S / 2:
-            self._low, self._high, self._episode, self._direction = now, now, None, 0
-            self._rest = angle
+    def _restart(self, yaw: float, pitch: float, time_s: float) -> None:
+        self._yaw, self._pitch = self._rest_yaw, self._rest_pitch = yaw, pitch
+        self._known_s = self._restlessness = self._before = 0.0
+        self._nod, self._shake = _Swings("nod", (pitch, yaw, time_s)), _Swings("shake", (yaw, pitch, time_s))
+        self._told: Episode | None = None
+        self._has_begun = True
+
+    def update(self, yaw: float, pitch: float, time_s: float, elapsed_s: float) -> Episode | None:
+        """The episode, at the swing that makes it a gesture."""
+        if not self._has_begun or elapsed_s > self._LONGEST_GAP_S:
+            self._restart(yaw, pitch, time_s)
             return None
-        self._rest += (angle - self._rest) * elapsed_s / self._REST_FOLLOWS_S
+        if not elapsed_s:
+            return None
+        share, nod, shake = elapsed_s / (elapsed_s + self._SMOOTHING_S), self._nod, self._shake
+        self._yaw = yaw = self._yaw + (yaw - self._yaw) * share
+        self._pitch = pitch = self._pitch + (pitch - self._pitch) * share
+        is_going = self._told is not None and (self._told is nod.episode or self._told is shake.episode)
+        if not is_going:
+            self._learn(yaw, pitch, elapsed_s)
+        if self._known_s < self._LEARNS_S or not (nod.episode or shake.episode):
+            self._before = self._restlessness  # so that a gesture's first swings do not raise the bar for its next
+        least = self.OVER_RESTLESSNESS * self._before
+        nodded = nod.update((pitch, yaw, time_s), elapsed_s, max(self.NOD_DEGREES, least))
+        shook = shake.update((yaw, pitch, time_s), elapsed_s, max(self.SHAKE_DEGREES, least))
+        if is_going or self._known_s < self._LEARNS_S:
+            return None
+        # A nod comes back up from a dip. Talkers toss their heads upwards, for emphasis.
+        if nodded and nod.n_swings >= (2 if nod.direction > 0 and nod.began_down else 5):
+            self._told = nod.episode
+        elif shook and shake.n_swings >= 3:
+            self._told = shake.episode
+        else:
+            return None
+        self._restlessness = self._before
+        return self._told
+
+    def _learn(self, yaw: float, pitch: float, elapsed_s: float) -> None:
+        across, down = yaw - self._rest_yaw, pitch - self._rest_pitch
+        self._rest_yaw += across * elapsed_s / self._REST_FOLLOWS_S
+        self._rest_pitch += down * elapsed_s / self._REST_FOLLOWS_S
+        self._known_s = min(self._known_s + elapsed_s, self._MEMORY_S)
+        self._restlessness += (hypot(across, down) - self._restlessness) * elapsed_s / self._known_s
+
+
+_Angles = tuple[float, float, float]
+"""The angle about one axis, that about the other, and the time."""
+
+
+class _Swings:
+    """Quick turns of the head to and fro about one axis. However many follow one another, they are one episode."""
+
+    _DRIFT_PER_S = 8.0  # degrees; a slower turn is a change of posture
+    _LONGEST_SWING_S = 0.45
+    _WIDEST_DEGREES = 60.0  # wider is looking around
+
+    def __init__(self, kind: str, now: _Angles) -> None:
+        self.episode: Episode | None = None
+        self.direction = self.n_swings = 0
+        self.began_down = False
+        self._kind, self._low, self._high = kind, now, now
+        self._swung_s = self._from = self._furthest = 0.0
+
+    def update(self, now: _Angles, elapsed_s: float, least_degrees: float) -> bool:
+        """Whether this frame adds a swing to `episode`."""
+        (angle, _, time_s), drift = now, self._DRIFT_PER_S * elapsed_s
         low, high = self._low, self._high
         self._low = low = now if angle <= low[0] + drift else (low[0] + drift, low[1], low[2])
         self._high = high = now if angle >= high[0] - drift else (high[0] - drift, high[1], high[2])
-        if episode := self._episode:
+        if episode := self.episode:
             if time_s - self._swung_s > self._LONGEST_SWING_S:
-                self._episode = None
-            elif (angle - self._furthest) * self._direction > self._DRIFT_PER_S * (time_s - episode.end):
+                self.episode = None
+            elif (angle - self._furthest) * self.direction > self._DRIFT_PER_S * (time_s - episode.end):
                 self._reach(episode, angle, time_s)
-        if self._direction <= 0 and angle - low[0] >= self.DEGREES:
+        if self.direction <= 0 and angle - low[0] >= least_degrees:
             self._high = now
             return self._swing(low, now)
-        if self._direction >= 0 and high[0] - angle >= self.DEGREES:
+        if self.direction >= 0 and high[0] - angle >= least_degrees:
             self._low = now
             return self._swing(high, now)
-        if self._direction and self._episode is None and high[0] - low[0] < 1:
-            self._direction = 0  # at rest, so the next swing may go either way
-        return None
+        if self.direction and self.episode is None and high[0] - low[0] < 2:
+            self.direction = 0  # at rest, so the next swing may go either way
+        return False
 
-    def _swing(self, turn: tuple[float, float, float], now: tuple[float, float, float]) -> Episode | None:
+    def _swing(self, turn: _Angles, now: _Angles) -> bool:
         (self._from, other_from, from_s), (angle, other, time_s) = turn, now
-        is_jolt = time_s - self._swung_s < self._SHORTEST_SWING_S and self._episode is not None
-        self._direction, self._swung_s = int(copysign(1, angle - self._from)), time_s
-        if is_jolt or abs(other - other_from) > abs(angle - self._from) or time_s - from_s > self._LONGEST_SWING_S:
-            self._episode = None
-            return None
-        if self._episode is None:
-            self._episode = Episode(self.KIND, from_s, time_s, 0.0)
-            self._n_swings, self._is_told = 0, False
-        self._n_swings += 1
-        self._reach(self._episode, angle, time_s)
-        if self._is_told or not self._is_gesture():
-            return None
-        self._is_told = True
-        return self._episode
-
-    @property
-    def is_going(self) -> bool:
-        return self._episode is not None and self._is_told
-
-    def _is_gesture(self) -> bool:
-        raise NotImplementedError
+        self.direction, self._swung_s = int(copysign(1, angle - self._from)), time_s
+        is_too_wide = self.episode is not None and self.episode.peak > self._WIDEST_DEGREES
+        if is_too_wide or abs(other - other_from) > abs(angle - self._from) or time_s - from_s > self._LONGEST_SWING_S:
+            self.episode = None
+            return False
+        if self.episode is None:
+            self.episode, self.n_swings, self.began_down = (
+                Episode(self._kind, from_s, time_s, 0.0),
+                0,
+                self.direction < 0,
+            )
+        self.n_swings += 1
+        self._reach(self.episode, angle, time_s)
+        return True
 
     def _reach(self, episode: Episode, angle: float, time_s: float) -> None:
         self._furthest, episode.end, episode.peak = angle, time_s, max(episode.peak, abs(angle - self._from))
-
-
-class Nod(Swings):
-    """The head comes back up from below where it rests. Talkers toss theirs upwards, for emphasis."""
-
-    KIND, DEGREES = "nod", 8.0
-
-    def _is_gesture(self) -> bool:
-        has_dipped = self._direction > 0 and self._rest - self._from >= 0.8 * self.DEGREES
-        return self._n_swings >= (2 if has_dipped else 5)
-
-
-class Shake(Swings):
-    KIND, DEGREES = "shake", 10.0
-
-    def _is_gesture(self) -> bool:
-        return self._n_swings >= 3

@@ -6,7 +6,7 @@ from typing import Any, get_args
 from fexpr_core.limits import TRACK_PATIENCE_S
 
 from .events import EventFinder, make_event
-from .gesture_rules import Blink, Episode, LookAway, Nod, Shake, Smile, Sustained
+from .gesture_rules import Blink, Episode, Head, LookAway, Smile, Sustained
 from .records import Event, Gesture, GestureType, Record
 
 GESTURE_TYPES: tuple[str, ...] = get_args(GestureType)
@@ -79,7 +79,7 @@ class _Track:
         """By kind, those that have had no end yet."""
         self._read_s = self._posed_s = time_s
         self._smile, self._look = Smile(), LookAway()
-        self._blink, self._nod, self._shake = Blink(), Nod(), Shake()
+        self._blink, self._head = Blink(), Head()
 
     def update(self, face: Any, time_s: float) -> _Found:
         """Records of release 0.1 have no `signals`, `still` or `unreliable_reason`."""
@@ -88,7 +88,7 @@ class _Track:
         found: _Found = []
         signals, pose, elapsed_s = face.get("signals") or {}, face["pose"], max(time_s - self._read_s, 0.0)
         if not face["reliable"]:
-            self._blink = Blink()
+            self._blink.interrupt()
             if elapsed_s > TRACK_PATIENCE_S:
                 found += _stopped(self._smile)
             if pose and face.get("unreliable_reason") == "turned":  # too far to read, but plain to see
@@ -106,10 +106,8 @@ class _Track:
             found.append(("blink", episode))
         if pose:
             yaw, pitch, _ = pose
-            if (episode := self._nod.update(pitch, yaw, time_s, elapsed_s)) and not self._shake.is_going:
-                found.append(("nod", episode))
-            if episode := self._shake.update(yaw, pitch, time_s, elapsed_s):
-                found.append(("shake", episode))
+            if episode := self._head.update(yaw, pitch, time_s, elapsed_s):
+                found.append((episode.kind, episode))
             x = yaw + LookAway.GAZE_DEGREES * signals.get("gaze_x", 0.0)
             y = pitch + LookAway.GAZE_DEGREES * signals.get("gaze_y", 0.0)
             if episode := self._look.update(x, y, time_s, elapsed_s):

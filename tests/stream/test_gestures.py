@@ -91,6 +91,17 @@ def test_a_talkers_tosses_of_the_head_are_no_nod():
     assert find(lambda t: face(pitch=20 * waves(t, 3, 2)))[0] == []
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_jitter_of_a_small_or_dim_face_is_no_gesture_and_hides_no_clear_one(seed):
+    degrees, lids = noise(2.5, seed), noise(0.06, seed)
+
+    def dim(t):
+        closed = 0.2 + 0.7 * during(t, (10, 10.2)) + lids()
+        return face(pitch=degrees() - 25 * waves(t, 20, 2), yaw=degrees(), eyes_closed=closed)
+
+    assert types(find(dim, 30)[0]) == ["blink", "nod"]
+
+
 def test_swaying_turning_and_a_glance_aside_are_no_nod_or_shake():
     def moving(t):
         return face(pitch=12 * waves(t, 0, 2, 0.3) - 12 * during(t, (8, 12), ramp_s=0.3), yaw=15 * waves(t, 14, 1))
