@@ -9,7 +9,7 @@ from ..nets.sighting import Sighting
 
 SEARCH_INTERVAL_S = 0.15
 SMALL_FACE_INTERVAL_S = 1.9  # halving the smallest face makes a search four times as slow
-UNCHANGED_INTERVALS = 6.7  # a new face changes some pixels, so the rest of the picture is searched this seldom
+UNCHANGED_INTERVALS = 13  # a new face changes some pixels, so the rest is searched only once in this many
 
 
 def small_face_px(picture: Picture) -> float:

@@ -15,6 +15,11 @@ SELDOM_UNTIL_S, SELDOM_INTERVAL_S = 2.9, 0.5
 SAMPLE_INTERVAL_S = 0.09  # a blink lasts longer
 LONGEST_STEP_S = 1.0  # a frame that is held for longer has been seen only once
 
+# A track that has shown life is no photo. It is still if its picture freezes, and otherwise only after a long time.
+SIGNS_OF_A_PERSON = 2
+FROZEN_S, FROZEN_LEVELS = 4.0, 0.2
+LONGEST_STARE_S = 60.0
+
 SIDE_PX, MARGIN_PX = 40, 6
 ZOOM = 1.15  # of the part within the margin
 BLOCK_PX = 5
@@ -36,8 +41,11 @@ _INNER = np.s_[MARGIN_PX:-MARGIN_PX, MARGIN_PX:-MARGIN_PX]
 class Stillness:
     def __init__(self) -> None:
         self._reference: _Reference | None = None
-        self._lifeless_s, self._reference_s, self._wait_s = 0.0, 0.0, REST_S
+        self._last_patch: Floats | None = None
         self._time_s: float | None = None
+        self._lifeless_s, self._wait_s = 0.0, REST_S
+        self._reference_s = self._stirred_s = 0.0  # these two are times since the last sign of life
+        self._n_signs_of_life = self._n_stirring_samples = 0
 
     def update(self, picture: Picture, face: Sighting, time_s: float) -> bool:
         """Whether the track has shown no life for STILL_AFTER_S."""
@@ -45,12 +53,23 @@ class Stillness:
         self._time_s, self._lifeless_s, self._wait_s = time_s, self._lifeless_s + step_s, self._wait_s - step_s
         if self._wait_s <= 0:
             self._wait_s = SELDOM_INTERVAL_S if self._lifeless_s < SELDOM_UNTIL_S else SAMPLE_INTERVAL_S
-            patch = _patch(picture, face)
-            if self._reference and _is_life(*self._reference.unexplained(patch), face.height):
-                self._reference, self._lifeless_s, self._wait_s = None, 0.0, REST_S
-            elif not self._reference or self._lifeless_s - self._reference_s > STILL_AFTER_S:  # as daylight moves on
-                self._reference, self._reference_s = _Reference(patch), self._lifeless_s
-        return self._lifeless_s >= STILL_AFTER_S
+            self._sample(_patch(picture, face), face)
+        if self._lifeless_s < STILL_AFTER_S:
+            return False
+        is_frozen = self._lifeless_s - self._stirred_s > FROZEN_S
+        return is_frozen or self._n_signs_of_life < SIGNS_OF_A_PERSON or self._lifeless_s > LONGEST_STARE_S
+
+    def _sample(self, patch: Floats, face: Sighting) -> None:
+        last, self._last_patch = self._last_patch, patch
+        stirs = last is not None and cv2.norm(patch, last, cv2.NORM_L1) > FROZEN_LEVELS * patch.size
+        self._n_stirring_samples = self._n_stirring_samples + 1 if stirs else 0
+        if self._n_stirring_samples > 1:  # a keyframe changes a frozen picture once
+            self._stirred_s = self._lifeless_s
+        if self._reference and _is_life(*self._reference.unexplained(patch), face.height):
+            self._reference, self._lifeless_s, self._stirred_s, self._wait_s = None, 0.0, 0.0, REST_S
+            self._n_signs_of_life += not face.covered
+        elif not self._reference or self._lifeless_s - self._reference_s > STILL_AFTER_S:  # as daylight moves on
+            self._reference, self._reference_s = _Reference(patch), self._lifeless_s
 
 
 def _is_life(change: float, noise: float, height_px: float) -> bool:

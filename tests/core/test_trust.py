@@ -54,6 +54,17 @@ def test_a_person_who_only_blinks_is_never_still():
     assert not any(face.still for (face,) in results)
 
 
+@pytest.mark.parametrize("freezes", [False, True])
+def test_a_person_who_stops_moving_is_still_only_if_the_picture_freezes(freezes):
+    random, last = np.random.default_rng(0), talker()[0]
+
+    def frame_at(t):
+        return talker()[119 - abs(round(30 * t) - 119)] if t < 7.9 else last if freezes else filmed(last, random)
+
+    results = play(frame_at, 18, 4)
+    assert [face.still for face in results[-1]] == [freezes] and not results[4 * 12][0].still
+
+
 def test_one_frame_that_is_held_is_not_still():
     analyzer = Analyzer()
     assert not any(analyzer.frame(talker()[0], time_s)[0].still for time_s in (0, 0.1, 9, 9.1))

@@ -51,11 +51,11 @@ def test_a_new_face_is_found_within_150_ms(fps):
         assert (counts.index(2) - arrival + 1) / fps <= 0.15 + 1e-9
 
 
-def test_a_still_picture_is_searched_once_a_second_and_a_dim_newcomer_at_once(monkeypatch):
+def test_a_still_picture_is_searched_seldom_and_a_dim_newcomer_at_once(monkeypatch):
     searches, search = [], Detector.search
     monkeypatch.setattr(Detector, "search", lambda *arguments: searches.append(1) or search(*arguments))
     results = play(lambda t: staged(HER, *[(1, 500, 100, 50)] * (t >= 2.5)) // 4, 2.7, 10)
-    assert [len(faces) for faces in results] == [1] * 25 + [2, 2] and len(searches) == 4
+    assert [len(faces) for faces in results] == [1] * 25 + [2, 2] and len(searches) == 3
 
 
 def test_a_still_face_has_a_steady_box_and_a_jump_is_followed_at_once():
