@@ -138,7 +138,7 @@ class Blink:
     LEAST_FPS = 15
     """Under this, blinks fall between the frames."""
 
-    OVER_JITTER = 5.0
+    OVER_JITTER = 4.0
     """The reading of a small or dim face jumps about, and a blink must stand out from that too."""
 
     _JITTER_FRAMES, _LEAST_JITTER = 60, 0.02

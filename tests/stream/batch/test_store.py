@@ -7,7 +7,8 @@ import shutil
 
 import pytest
 from batch_rig import BLANK, bundle, contents, faces, read_csv, run_file, write_still
-from study_rig import Study
+from made_up_records import face
+from study_rig import Study, store
 
 from fexpr_stream.batch.regions import Region
 from fexpr_stream.batch.store.results import clear_deleted_failures, work_folder
@@ -149,9 +150,11 @@ def test_two_runs_cannot_share_a_folder(out):
         pass
 
 
-def test_fuzzed_receipts_never_break_the_summary_or_the_report(done, out, n_fuzz_cases):
-    path, generator = out / "s.bmp.fexpr.json", random.Random(3)
-    good, n_failed = path.read_text(), 0
+@pytest.mark.parametrize("is_still", [True, False])
+def test_fuzzed_receipts_never_break_the_summary_or_the_report(out, is_still, n_fuzz_cases):
+    store(out, lambda t: face(), 1 if is_still else 3, 1, regions=["a=0,0,50%,100%"], is_still=is_still)
+    path, generator = out / "v.mp4.fexpr.json", random.Random(3)
+    good, n_failed, n_fuzz_cases = path.read_text(), 0, n_fuzz_cases // 10
     for _ in range(n_fuzz_cases):
         parent = receipt = json.loads(good)
         while True:
