@@ -15,9 +15,11 @@ from pathlib import Path
 from unittest.mock import patch
 
 from batch_inputs import FPS, Inputs
-from live.rig import clip
+from live.rig import clip  # which puts the tests' folder on the path
+from study_rig import store_records
 
 from fexpr_core import Model
+from fexpr_stream import read_records
 from fexpr_stream.batch import names
 from fexpr_stream.batch.design import Design
 from fexpr_stream.batch.jobs import Job, RunConfig
@@ -39,7 +41,7 @@ def analyse(paths, out, table="csv"):
     """The CPU seconds of the workers' job without the study's part."""
     bundle = Model.load("default").data
     with work_folder(out) as work, patch.object(task, "measure_ahead"):
-        config = RunConfig(out, work, hashlib.sha256(bundle).hexdigest(), "0", AnalysisSettings(), table, False, False)
+        config = RunConfig(out, work, hashlib.sha256(bundle).hexdigest(), "0", AnalysisSettings(), table, False, 1)
         config.bundle.write_bytes(bundle)
         return sum(cpu_s(task.process, Job(path.name, path, config)) for path in paths)
 
@@ -56,8 +58,9 @@ def added_time(inputs):
     for title, paths in cases.items():
         with tempfile.TemporaryDirectory() as folder:
             batch_s = analyse(paths, out := Path(folder))
-            tables_s = study(out, Design(False, DESIGN.segments, DESIGN.baseline))
-            yield f"{title}: the tables add {tables_s / batch_s:.1%} to {batch_s:.1f} s"
+            design = Design(False, DESIGN.segments, DESIGN.baseline)
+            tables_s, report_s = study(out, design), study(out, design, report=True)
+            yield f"{title}: the tables add {tables_s / batch_s:.1%} to {batch_s:.1f} s; a report takes {report_s:.2f} s"
 
 
 def memory(inputs):
@@ -72,19 +75,16 @@ def memory(inputs):
 
 
 def repeated(inputs, out, n_repeats):
-    video, analyse_file = inputs.video("240p", 1000, with_gaps=True), task.analyse
+    records = list(read_records(inputs.video("240p", 1000, with_gaps=True)))
+    n_tracks, model = max(face["track"] for record in records for face in record["faces"]), Model.load("default")
 
-    def again(*arguments):
-        frames = list(analyse_file(*arguments))
-        n_tracks = max(face["track"] for _, record in frames for face in record["faces"])
-        for n in range(n_repeats):
-            for frame, record in frames:
-                frame.time = (record["frame"] + 1000 * n) / FPS
-                faces = [face | {"track": face["track"] + n * n_tracks} for face in record["faces"]]
-                yield frame, record | {"frame": record["frame"] + 1000 * n, "time": frame.time, "faces": faces}
+    def frames():
+        for frame in range(1000 * n_repeats):
+            n, record = frame // 1000, records[frame % 1000]
+            faces = [face | {"track": face["track"] + n * n_tracks} for face in record["faces"]]
+            yield record | {"frame": frame, "time": frame / FPS, "faces": faces}
 
-    with patch.object(task, "analyse", again):
-        analyse([video], out)
+    store_records(out, frames(), 1000 * n_repeats / FPS, labels=model.labels, signals=[s.name for s in model.signals])
 
 
 def large_report(inputs):

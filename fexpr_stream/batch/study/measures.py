@@ -1,7 +1,10 @@
 """What the tables and the report say about one file."""
 
+from functools import lru_cache
+
 import msgspec
 
+from fexpr_core.face import Signal
 from fexpr_stream.protocol.flatten import SIGNAL, number_names
 
 from ..design import Segments
@@ -73,16 +76,20 @@ class Measures(msgspec.Struct):
     tracks: dict[int, Track]
 
 
-def reading_names(analysis: Analysis) -> list[str]:
+def reading_names(analysis: Analysis) -> tuple[str, ...]:
     """The table's columns that are averaged: the probabilities, then the signals."""
-    signals = [signal.name for signal in analysis.signals]
-    return number_names(analysis.labels, signals)[: len(analysis.labels) + len(signals)]
+    return _names(analysis.labels, analysis.signals)[0]
 
 
-def value_names(analysis: Analysis) -> list[str]:
+def value_names(analysis: Analysis) -> tuple[str, ...]:
     """The same, as `mean_` and `change_` name them. A signal goes by its own name, unless a probability has it."""
-    names = reading_names(analysis)
-    return [name if (own := name.removeprefix(SIGNAL)) in names[: len(analysis.labels)] else own for name in names]
+    return _names(analysis.labels, analysis.signals)[1]
+
+
+@lru_cache
+def _names(labels: tuple[str, ...], signals: tuple[Signal, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    names = tuple(number_names(labels, [signal.name for signal in signals])[: len(labels) + len(signals)])
+    return names, tuple(name if (own := name.removeprefix(SIGNAL)) in names[: len(labels)] else own for name in names)
 
 
 def duration_of(analysis: Analysis) -> float:

@@ -1,6 +1,7 @@
 """people.csv, episodes.csv and summary.csv."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -25,15 +26,15 @@ _FILE_COLUMNS = (
 Cells = dict[str, Any]
 
 
-def labels_in(results: Iterable[Measured]) -> list[str]:
-    return list(dict.fromkeys(label for result in results for label in result.analysis.labels))
+def labels_in(results: Iterable[Measured]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(label for result in results for label in result.analysis.labels))
 
 
-def values_in(results: Iterable[Measured]) -> list[str]:
+def values_in(results: Iterable[Measured]) -> tuple[str, ...]:
     """The signals, then the probabilities."""
     analyses = {result.analysis.model_sha256: result.analysis for result in results}.values()
     signals = [name for analysis in analyses for name in value_names(analysis)[len(analysis.labels) :]]
-    return list(dict.fromkeys([*signals, *(name for analysis in analyses for name in value_names(analysis))]))
+    return tuple(dict.fromkeys([*signals, *(name for analysis in analyses for name in value_names(analysis))]))
 
 
 def changes(person: Person, segment: str, baseline: str | None) -> list[float]:
@@ -141,8 +142,9 @@ def _names_in(file: Measured) -> list[str]:
     return [file.source, *(person.name for person in file.measures.people)]
 
 
-def _named(prefix: str, names: Iterable[str]) -> list[str]:
-    return [f"{prefix}_{name}" for name in names]
+@lru_cache
+def _named(prefix: str, names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(f"{prefix}_{name}" for name in names)
 
 
 def _write(path: Path, columns: Sequence[str], rows: Iterable[Cells], texts: Iterable[str]) -> None:
