@@ -65,6 +65,7 @@ def _free_standard_input(reads_input: bool) -> None:
     os.dup2(1 if reads_input else null, 0)
     if reads_input:
         os.dup2(null, 1)
+        sys.stdin = os.fdopen(0, encoding="utf-8", closefd=False)  # The old one believes that it cannot seek.
     os.close(null)
 
 

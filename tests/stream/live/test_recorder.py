@@ -67,3 +67,10 @@ def test_a_standard_stream_named_by_path_works_or_is_refused():
     for path in ("/dev/stderr", "/dev/fd/63"):
         with pytest.raises(UserError, match="- for standard output"):
             load_settings({"jsonl": path})
+
+
+def test_a_file_on_standard_input_is_recorded_on_standard_output(tmp_path):
+    clip = write_textures(tmp_path / "clip.mp4", 3, fps=2)
+    with clip.open("rb") as file, Service("--source", "-", "--jsonl", "-", stdin=file) as service:
+        assert service.wait() == 0
+        assert {json.loads(line)["source"] for line in service.stdout().splitlines()} == {"stdin"}
