@@ -15,9 +15,9 @@ from fexpr_trainer.cascade.draft import Draft, Stage
 from fexpr_trainer.datasets.crops import load_crops
 from fexpr_trainer.datasets.labels import read_votes
 from fexpr_trainer.datasets.pictures import pictures_under
-from fexpr_trainer.reports.scores import Scores
 from fexpr_trainer.reports.text import trace
 from fexpr_trainer.reports.tree import draw_tree
+from fexpr_trainer.scores import Scores
 
 from fexpr_core import Analyzer, Model
 from fexpr_core.bundle import pack

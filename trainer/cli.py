@@ -4,10 +4,11 @@ from pathlib import Path
 from typing import Any
 
 import click
-import msgspec
+from msgspec.structs import replace
 
 from fexpr_core import BundleError, PictureError
 from fexpr_core.files import write_atomically
+from fexpr_core.spreadsheet import SheetError
 
 from .errors import TrainingError
 from .recipe import STEPS, load_recipe
@@ -25,6 +26,23 @@ pictures_option = click.option(
 )
 
 
+def _renames(context: click.Context, parameter: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    renames = {old.strip(): new.strip() for old, _, new in (pair.rpartition("=") for pair in pairs)}
+    if not all([*renames, *renames.values()]) or len(renames) < len(pairs):
+        raise click.BadParameter("write each as OLD=NEW, and name each OLD once")
+    return renames
+
+
+map_option = click.option(
+    "--map",
+    "renames",
+    multiple=True,
+    metavar="OLD=NEW",
+    callback=_renames,
+    help="Give one of the data's labels another name. Repeatable; labels that get one name are merged.",
+)
+
+
 class Commands(click.Group):
     def parse_args(self, context: click.Context, args: list[str]) -> list[str]:
         """Anything that is not a subcommand is a recipe."""
@@ -35,7 +53,7 @@ class Commands(click.Group):
     def invoke(self, context: click.Context) -> Any:
         try:
             return super().invoke(context)
-        except (TrainingError, BundleError, PictureError) as error:
+        except (TrainingError, BundleError, PictureError, SheetError) as error:
             raise click.ClickException(str(error)) from None
         except OSError as error:
             raise click.ClickException(f"{error.filename or 'a file'}: {error.strerror}") from None
@@ -43,11 +61,13 @@ class Commands(click.Group):
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 def main() -> None:
-    """Make a model bundle for fexpr-stream from labelled pictures.
+    """Make a model bundle for fexpr-stream from labelled pictures and clips.
 
     \b
-    Your own labels, from a folder for each, in about a minute:
+    Your own labels, from a folder for each, in seconds:
       fexpr-train expressions --data my_faces --out mine.fexpr
+    The same as signals, beside the built-in labels:
+      fexpr-train expressions --data my_clips --out mine.fexpr --beside
     Everything anew, from the public data sets (recipes: default, dtc, paper, or a TOML file):
       fexpr-train default --data data --out default.fexpr
 
@@ -61,7 +81,9 @@ def main() -> None:
 @click.option("--out", required=True, type=NEW_FILE, help="The bundle to write. Its report is OUT.html.")
 @click.option("--base", metavar="MODEL", help="The bundle whose detector is kept, instead of the recipe's.")
 @click.option("--seed", type=click.IntRange(0, 2**31), help="The same seed, data and machine give the same bundle.")
+@click.option("--beside", is_flag=True, help="Keep the base's labels, and make each of yours a signal.")
 @pictures_option
+@map_option
 @click.option("--cache", type=NEW_FOLDER, help="Where finished steps are kept.  [default: OUT.cache]")
 @click.option("--redo", type=click.Choice(STEPS), multiple=True, help="Train this step again. Repeatable.")
 def train(
@@ -70,56 +92,62 @@ def train(
     out: Path,
     base: str | None,
     seed: int | None,
+    beside: bool,
     pictures: str | None,
+    renames: dict[str, str],
     cache: Path | None,
     redo: tuple[str, ...],
 ) -> None:
     """Train by a recipe. The word `train` may be left out."""
     recipe = load_recipe(recipe_name)
-    if base and not recipe.base:
-        raise click.UsageError(f"the recipe {recipe_name} trains its own detector; --base goes with `expressions`")
-    recipe = msgspec.structs.replace(
-        recipe,
-        name=recipe.name or out.stem[:100],
-        base=base or recipe.base,
-        seed=recipe.seed if seed is None else seed,
-        data=msgspec.structs.replace(recipe.data, pictures=pictures or recipe.data.pictures),
-    )
+    if (base or beside) and not recipe.base:
+        option = "--base" if base else "--beside"
+        raise click.UsageError(f"the recipe {recipe_name} trains its own detector; {option} goes with `expressions`")
+    try:
+        recipe = replace(
+            recipe,
+            name=recipe.name or out.stem[:100],
+            base=base or recipe.base,
+            beside=beside or recipe.beside,
+            seed=recipe.seed if seed is None else seed,
+            data=replace(recipe.data, pictures=pictures or recipe.data.pictures, map=recipe.data.map | renames),
+        )
+    except ValueError as error:
+        raise click.UsageError(str(error)) from None
     if out.exists() and out.stat().st_size and out.suffix != ".fexpr":
         raise click.UsageError(f"{out} exists and is not named like a bundle (.fexpr), so it is not replaced")
 
     from .reports.report import report
-    from .reports.scores import Scores
-    from .reports.text import describe_scores
+    from .reports.text import describe_run
     from .steps.cache import Cache
+    from .steps.from_base import train_from_base
     from .steps.run import Run
 
-    run = Run(recipe, data, Cache(cache or out.with_name(f"{out.name}.cache"), redo))
+    steps = Cache(cache or out.with_name(f"{out.name}.cache"), redo)
+    outcome = train_from_base(recipe, data, steps) if recipe.base else Run(recipe, data, steps).outcome()
     out.parent.mkdir(parents=True, exist_ok=True)
-    model = run.model()
-    scores = Scores.of(model, run.held)
-    write_atomically(out, model.data)
-    write_atomically(page := out.with_name(f"{out.name}.html"), report(model, run.held, scores, run.findings).encode())
-    click.echo("\n".join(describe_scores(scores, model.labels)))
-    click.echo(f"wrote {out} ({model.id}) and its report, {page}", err=True)
+    write_atomically(out, outcome.model.data)
+    write_atomically(page := out.with_name(f"{out.name}.html"), report(outcome).encode(errors="replace"))
+    for each in outcome.left_out:
+        click.echo(each, err=True)
+    click.echo("\n".join(describe_run(outcome.scores, outcome.scored.labels, outcome.held_out)))
+    click.echo(f"wrote {out} ({outcome.model.id}) and its report, {page}", err=True)
 
 
 @main.command()
 @click.argument("model_name", metavar="MODEL")
 @click.option("--data", required=True, type=EITHER, help="A folder with a folder for each label, or a CSV file.")
 @pictures_option
-def evaluate(model_name: str, data: Path, pictures: Any) -> None:
-    """Score a bundle's expressions on labelled pictures."""
+@map_option
+def evaluate(model_name: str, data: Path, pictures: Any, renames: dict[str, str]) -> None:
+    """Score a bundle's labels, or its signals, on labelled pictures and clips."""
     from fexpr_core import Model
 
-    from .datasets.crops import load_crops
-    from .datasets.labels import read_votes
-    from .reports.scores import Scores
     from .reports.text import describe_scores
+    from .steps.evaluation import evaluate
 
-    model = Model.load(model_name)
-    crops = load_crops(read_votes(data, list(model.labels)), model.reader.side, pictures or "auto", model)
-    click.echo("\n".join(describe_scores(Scores.of(model, crops.clear()), model.labels)))
+    crops, scores = evaluate(Model.load(model_name), data, pictures or "auto", renames)
+    click.echo("\n".join([*describe_scores(scores, crops.labels), *map(str, crops.left_out)]))
 
 
 @main.command()
@@ -155,11 +183,16 @@ def add_ferplus(pixels_csv: Path, votes_csv: Path, data: Path) -> None:
 @main.command()
 @click.argument("photos", type=FOLDER)
 @click.option("--wider", type=FILE, metavar="BBX_GT.txt", help="WIDER FACE's list of the boxes in these photos.")
+@click.option("--backgrounds", is_flag=True, help="There is nobody in these photos: learn from them what is no face.")
 @click.option("--data", required=True, type=NEW_FOLDER, help="The folder of data, whose faces and backgrounds grow.")
-def add_photos(photos: Path, wider: Path | None, data: Path) -> None:
+def add_photos(photos: Path, wider: Path | None, backgrounds: bool, data: Path) -> None:
     """Convert photos for the detector, labelled by the default bundle."""
+    if wider and backgrounds:
+        raise click.UsageError("WIDER's photos become backgrounds anyway; leave out --backgrounds")
+
     from fexpr_core import Analyzer
 
     from .datasets.published import convert_photos
 
-    convert_photos(photos, wider, data, Analyzer(min_face_px=24))
+    if left_out := convert_photos(photos, wider, backgrounds, data, Analyzer(min_face_px=24)):
+        click.echo(left_out, err=True)

@@ -32,6 +32,7 @@ class DataRecipe(Section):
     expressions: str = "."
     validation: str | None = None
     labels: list[str] | None = None
+    map: dict[str, str] = {}
     n_labelled: Count | None = None
     pictures: Literal["auto", "crops", "photos"] = "auto"
 
@@ -121,6 +122,7 @@ class Recipe(Section):
     name: Annotated[str, Meta(pattern=r"\A[\w.-]{0,100}\Z")] = ""
     seed: Annotated[int, Meta(ge=0, le=2**31)] = 0
     base: str | None = None
+    beside: bool = False
     data: DataRecipe = msgspec.field(default_factory=DataRecipe)
     cascade: CascadeRecipe | None = None
     steering: SteeringRecipe | None = None
@@ -135,6 +137,8 @@ class Recipe(Section):
             raise ValueError("a recipe needs [cascade] and [policy], or else a `base` whose detector it keeps")
         if self.base is not None and (self.cascade or self.steering or self.policy or self.face_net or self.teacher):
             raise ValueError("a recipe with a `base` keeps that detector, so it takes only [data] and [expression_net]")
+        if self.beside and (self.base is None or (self.expression_net and self.expression_net.layers)):
+            raise ValueError("`beside` adds signals to the network of a `base`, so it needs one, and takes no `layers`")
         if self.base is None and self.expression_net and not self.expression_net.layers:
             raise ValueError("[expression_net] needs `layers`, unless there is a `base` to start from")
         if self.teacher and not (self.expression_net and self.face_net):
@@ -148,7 +152,13 @@ def shipped_recipes() -> dict[str, Path]:
 def load_recipe(name_or_path: str) -> Recipe:
     path = shipped_recipes().get(name_or_path, Path(name_or_path))
     try:
-        return msgspec.convert(tomllib.loads(path.read_text("utf-8-sig")), Recipe)
+        keys = tomllib.loads(path.read_text("utf-8-sig"))
+        if isinstance(teacher := keys.get("teacher"), dict) and teacher.keys() & {"weights", "student_epochs"}:
+            raise TrainingError(
+                f"the [teacher] of {path} is an earlier release's ResNet, which is no longer used. Remove that "
+                f"section, or for signals copy the one in {shipped_recipes()['default']}"
+            )
+        return msgspec.convert(keys, Recipe)
     except OSError as error:
         names = ", ".join(shipped_recipes())
         raise TrainingError(

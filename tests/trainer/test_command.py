@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pytest
 from fexpr_trainer.datasets.scenes import load_scenes
+from PIL import Image
 from staging import centre, staged
 from training_data import DTC, NETS, PAPER, PEOPLE, crop_of, fexpr_train, needs_torch, save, write_data, write_labelled
 
@@ -59,12 +60,14 @@ def test_own_labels_from_photos(tmp_path):
     save(tmp_path / "wall.jpg", staged())
     save(tmp_path / "both.jpg", staged((0, 150, 200, 120), (1, 450, 200, 120)))
     for i in range(24):
-        save(tmp_path / f"{i}.jpg", staged((i % 2, *random.uniform((200, 150, 80, -10), (400, 300, 160, 10)))))
-        rows.append(f'{i}.jpg,"{names[i % 2]}"')
+        file = f"{i}.{'jpg' if i else 'heic'}"
+        photo = staged((i % 2, *random.uniform((200, 150, 80, -10), (400, 300, 160, 10))))
+        Image.fromarray(photo[:, :, ::-1]).save(tmp_path / file)
+        rows.append(f'{file},"{names[i % 2]}"')
     (tmp_path / "labels.csv").write_text("\n".join(rows))
     out = tmp_path / "mine.fexpr"
     notes = fexpr_train("expressions", "--data", tmp_path / "labels.csv", "--out", out, without=NO_TORCH).stderr
-    assert "wall.jpg (no face)" in notes and "both.jpg (several faces)" in notes
+    assert "2 of 26 pictures" in notes and "wall.jpg (no face)" in notes and "both.jpg (several faces)" in notes
 
     model, frame = Model.load(out), staged((0, 150, 200, 120), (1, 450, 200, 120))
     mine, shipped = (sorted(Analyzer(each).image(frame), key=centre) for each in (model, "default"))
@@ -72,7 +75,8 @@ def test_own_labels_from_photos(tmp_path):
     assert [(face.box, face.pose) for face in mine] == [(face.box, face.pose) for face in shipped]
     for face, before in zip(mine, shipped):
         assert face.signals and face.signals == pytest.approx(before.signals, abs=1e-3)
-    assert "<b>" not in (tmp_path / "mine.fexpr.html").read_text("utf-8")
+    page = (tmp_path / "mine.fexpr.html").read_text("utf-8")
+    assert "<b>froh" not in page and "&lt;b&gt;froh" in page and "wall.jpg (no face)" in page
 
 
 def test_own_labels_on_a_bundle_without_a_network(data, tmp_path):
@@ -106,7 +110,8 @@ def test_evaluate_and_inspect(tmp_path, model):
     outputs = [fexpr_train("evaluate", model, "--data", folder).stdout for folder in (right, wrong)]
     assert [float(re.search(r"accuracy +(\S+)", text)[1]) > 0.5 for text in outputs] == [True, False]
 
-    assert Model.load(model).id in fexpr_train("inspect", model, "--tree", tmp_path / "tree.svg").stdout
+    shown, bundle = fexpr_train("inspect", model, "--tree", tmp_path / "tree.svg").stdout, Model.load(model)
+    assert all(name in shown for name in (bundle.id, "made by", *(signal.name for signal in bundle.signals)))
     assert (tmp_path / "tree.svg").read_text("utf-8").startswith("<svg")
     save(tmp_path / "face.png", grey := staged((0, 320, 240, 150))[:, :, 1])
     lines = fexpr_train("inspect", model, "--trace", tmp_path / "face.png").stdout.splitlines()
@@ -135,10 +140,23 @@ def test_published_sets_become_what_the_recipes_read(tmp_path):
     save(tmp_path / "images/event/none.jpg", staged())
     (tmp_path / "boxes.txt").write_text("\n".join([*listing, "event/none.jpg", "0", "0 0 0 0 0 0 0 0 0 0 "]))
     fexpr_train("add-photos", tmp_path / "images", "--wider", tmp_path / "boxes.txt", "--data", data)
-    fexpr_train("add-photos", tmp_path / "images/event", "--data", data)
+    assert "none.jpg" in fexpr_train("add-photos", tmp_path / "images/event", "--data", data).stderr
     parts = load_scenes(data / "faces", data / "backgrounds")
     portraits = parts[0].portraits + parts[1].portraits
-    assert len(portraits) == 100 and len(parts[0].backgrounds + parts[1].backgrounds) == 52
+    assert len(portraits) == 100 and len(parts[0].backgrounds + parts[1].backgrounds) == 51
     for scene in portraits:
         assert scene.boxes[0] == pytest.approx((56, 56, 43, 56), abs=6)
         assert scene.points[0].mean(0) == pytest.approx((56, 60), abs=6)
+
+
+def test_a_face_that_the_bundle_misses_never_becomes_a_background(tmp_path):
+    save(tmp_path / "people/missed.png", staged((0, 320, 240, 14)))
+    arguments = "add-photos", tmp_path / "people", "--data", (data := tmp_path / "data")
+    assert "--backgrounds" in fexpr_train(*arguments, status=1).stderr and not data.exists()
+    save(tmp_path / "people/found.png", staged((0, 320, 240, 150)))
+    assert "missed.png" in fexpr_train(*arguments).stderr and not (data / "backgrounds").exists()
+
+    save(tmp_path / "rooms/empty.png", staged())
+    shutil.copy(tmp_path / "people/found.png", tmp_path / "rooms")
+    assert "found.png" in fexpr_train("add-photos", tmp_path / "rooms", "--backgrounds", "--data", data).stderr
+    assert len(list(data.glob("backgrounds/rooms/*"))) == 1 and not (data / "faces/rooms").exists()

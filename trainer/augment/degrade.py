@@ -73,12 +73,12 @@ def mount(patch: Pixels, random: np.random.Generator, face_px: float) -> Pixels:
     return mounted
 
 
-def jitter(crop: Pixels, random: np.random.Generator, amount: float = 1.0) -> Pixels:
+def jitter(crop: Pixels, random: np.random.Generator, amount: float = 1.0, may_mirror: bool = True) -> Pixels:
     """The crop mirrored or not, and a little turned, stretched and moved."""
     side = len(crop)
     angle, scale, stretch, shear = random.normal(0, (0.13, 0.07, 0.04, 0.04)) * amount
     cos, sin = np.cos(angle), np.sin(angle)
-    mirror = random.choice((-1, 1))
+    mirror = random.choice((-1, 1)) if may_mirror else 1
     linear = np.array([[cos, -sin], [sin, cos]]) @ [[mirror * np.exp(scale + stretch), shear], [0, np.exp(scale)]]
     centre = np.full(2, (side - 1) / 2)
     matrix = np.column_stack([linear, centre - linear @ centre + random.normal(0, 0.04 * side * amount, 2)])

@@ -1,8 +1,9 @@
-"""Reads image files, and chooses which to hold out."""
+"""Finds and reads picture files."""
 
 import hashlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from tqdm import tqdm
 
@@ -12,14 +13,33 @@ from fexpr_core.toolkit import Pixels
 
 from ..errors import TrainingError
 
+MOST_FAULTS = 100
 
-def pictures_under(folder: Path) -> list[Path]:
+
+class LeftOut(NamedTuple):
+    """Data that was given and not used."""
+
+    what: str
+    names: Sequence[str] = ()
+
+    def __str__(self) -> str:
+        return f"left out {self.what}" + (f": {some(self.names)}" if self.names else "")
+
+
+def files_under(folder: Path) -> list[Path]:
     return [
         path
         for path in sorted(folder.rglob("*"))
-        if path.suffix.lower() in SUFFIXES | {".gif"}
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        if not any(part.startswith(".") for part in path.relative_to(folder).parts) and not path.is_dir()
     ]
+
+
+def is_picture(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES or path.suffix.lower() == ".gif"
+
+
+def pictures_under(folder: Path) -> list[Path]:
+    return list(filter(is_picture, files_under(folder)))
 
 
 def read_pictures(paths: Sequence[Path], title: str, colour: bool = False) -> Iterator[Pixels]:
@@ -30,6 +50,8 @@ def read_pictures(paths: Sequence[Path], title: str, colour: bool = False) -> It
             picture = read_still(path, colour=colour)
         except (OSError, PictureError) as error:
             faults.append(f"{path} ({error.strerror if isinstance(error, OSError) else error})")
+            if len(faults) == MOST_FAULTS:
+                raise TrainingError(f"cannot read {some(faults)}, at least") from None
             continue
         if not faults:
             yield picture

@@ -13,7 +13,7 @@ from fexpr_core.face import Box
 from fexpr_core.toolkit import Pixels
 
 from ..errors import TrainingError
-from .pictures import pictures_under, read_pictures
+from .pictures import LeftOut, pictures_under, read_pictures
 from .scenes import POINTS
 
 FERPLUS_PARTS = {"Training": "train", "PublicTest": "validation", "PrivateTest": "test"}
@@ -55,10 +55,13 @@ def convert_ferplus(pixels_csv: Path, votes_csv: Path, data: Path) -> None:
         _write_table(data / f"ferplus/{part}.csv", ["file", *FERPLUS_VOTES.values()], rows, "w")
 
 
-def convert_photos(photos: Path, wider_boxes: Path | None, data: Path, labeller: Analyzer) -> None:
+def convert_photos(
+    photos: Path, wider_boxes: Path | None, are_empty: bool, data: Path, labeller: Analyzer
+) -> LeftOut | None:
     """Add photos to faces/ and backgrounds/. Points are model-labelled, and so are boxes that WIDER does not give.
 
-    A photo is a background if all its faces are known: if WIDER's list covers it, or if it seems to have none.
+    A photo is a background if all its faces are known: if WIDER's list covers it, or if the user says that the photos
+    `are_empty`. That the labeller finds no face shows nothing: those that it misses would be learnt as non-faces.
     """
     known = dict(_read_wider(wider_boxes)) if wider_boxes else {}
     files = [photos / name for name in known] if wider_boxes else pictures_under(photos)
@@ -67,6 +70,7 @@ def convert_photos(photos: Path, wider_boxes: Path | None, data: Path, labeller:
     if (data / "faces" / (group := photos.resolve().name)).exists() or (data / "backgrounds" / group).exists():
         raise TrainingError(f"{data} already has photos from a folder named {group}")
     face_rows, background_rows = list[list[object]](), list[list[object]]()
+    unused = list[str]()
     for i, (grey, file) in enumerate(zip(read_pictures(files, group), files, strict=True)):
         if wider_boxes:
             boxes = known[file.relative_to(photos).as_posix()]
@@ -75,15 +79,23 @@ def convert_photos(photos: Path, wider_boxes: Path | None, data: Path, labeller:
         else:
             faces = [(face.box, face) for face in labeller.image(grey)]
             boxes = [box for box, _ in faces]
+            if are_empty == any(are_empty or box[3] >= SMALLEST_FACE_PX for box in boxes):
+                unused.append(str(file))
+                continue
         for j, (box, face) in enumerate(faces):
             if face.landmarks and box[3] >= SMALLEST_FACE_PX:
                 face_rows += _save_portrait(data / "faces", f"{group}/{i:05}_{j}.png", grey, box, face, boxes)
-        if wider_boxes or not boxes:
+        if wider_boxes or are_empty:
             scale, name = min((BACKGROUND_AREA / grey.size) ** 0.5, 1), f"{group}/{i:05}.png"
             _save(data / "backgrounds" / name, cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA))
             background_rows += [[name, *(np.array(box) * scale).round(1), 1] for box in boxes]
+    cause = "in which a face was found" if are_empty else f"in which no face of {SMALLEST_FACE_PX} px was found"
+    left_out = LeftOut(f"{len(unused)} of {len(files)} photos, {cause}", unused)
+    if len(unused) == len(files):
+        raise TrainingError(f"{left_out}" + ". If there is nobody in them, add --backgrounds" * (not are_empty))
     _write_table(data / "faces/faces.csv", ["file", *"xywh", *POINTS, "ignore"], face_rows, "a")
     _write_table(data / "backgrounds/faces.csv", ["file", *"xywh", "ignore"], background_rows, "a")
+    return left_out if unused else None
 
 
 def _read_wider(path: Path) -> Iterator[tuple[str, list[Box]]]:

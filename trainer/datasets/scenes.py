@@ -98,7 +98,7 @@ def _load(table: Path, unlisted: list[Path]) -> list[Scene]:
         if min(width, height) <= 0 and not ignored:
             raise TrainingError(f"{row.place}: the box has no size")
         points = [np.nan if ignored else row.number(key) for key in POINTS]
-        faces[row.picture].append([x + width / 2, y + height / 2, width, height, *points])
+        faces[row.file].append([x + width / 2, y + height / 2, width, height, *points])
     scenes = []
     for grey, rows in zip(read_pictures(list(faces), table.parent.name), faces.values(), strict=True):
         values = np.array(rows, np.float32).reshape(-1, 14)

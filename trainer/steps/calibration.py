@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..reports.scores import Scores
+from ..scores import Scores
 
 Logits = NDArray[np.floating]
 
@@ -41,7 +41,7 @@ def calibrate(
     def merit(offsets: Logits) -> float:
         scores = Scores(softmax(logits + offsets), classes)
         short = max(at_rest.least_share - at_rest.share(offsets), 0) if at_rest else 0
-        return scores.accuracy + scores.mean_recall - 10 * short
+        return scores.accuracy + scores.mean_recall_of_common - 10 * short
 
     def likelihood(gain: float) -> float:
         return float(np.log(softmax((logits + offsets) * gain)[np.arange(len(classes)), classes] + 1e-3).sum())

@@ -1,33 +1,149 @@
-"""Fits new labels to the features of a bundle's reading net. All else that the net says stays as it was."""
+"""Fits new columns of a bundle's head to the features of its reading net, in closed form.
 
-from dataclasses import replace
+Labels get a linear discriminant, and signals a ridge regression. Both need only the sums and the Gram matrix of the
+features, so a fold is held out by taking its share away.
+"""
+
+from dataclasses import dataclass
+from math import log
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fexpr_core import Model
-from fexpr_core.toolkit import ReadingNet
 
 from ..augment.degrade import degrade, jitter
 from ..datasets.crops import Crops
+from ..datasets.folds import Indices
 from .calibration import softmax
 
-N_VIEWS = 8000
-N_STEPS = 200
-DECAY = 0.02
+Floats = NDArray[np.floating]
+
+FEWEST_VIEWS = 4000
+BATCH = 1000
+SHRINKAGES = (0.3, 1, 3, 10, 30, 100)  # in units of the features' mean variance
+GAINS = np.geomspace(1 / 8, 2, 13)
+USUAL_SHRINKAGE = 30  # it carried best from one person in the validation clips to FERPlus's validation faces
+LOSS_TO_LEAVE_USUAL = 0.005  # for each factor of e, so that a few held-out faces do not decide by chance
+MARGIN = 6  # logits between the mean faces of a signal's label and of the nearest other: from 0.05 to 0.95
+PRIOR_SHARE = 0.5  # between the best accuracy (1) and the best mean recall (0)
+ONE_SIDED = 1.5
 
 
-def with_labels(base: Model, train: Crops, seed: int) -> ReadingNet:
-    net, random = base.contents.reading, np.random.default_rng(seed)
-    assert net
-    order = np.resize(np.arange(len(train.pixels)), max(N_VIEWS, len(train.pixels)))
-    views = np.array([jitter(crop, random, 0.6) for crop in train.pixels[order]])
-    features, shares = base.reader.features(degrade(views, random, base.reader.side, 0.4)), train.shares[order]
-    mean, deviation = features.mean(0), features.std()
-    inputs = np.column_stack([(features - mean) / deviation, np.ones(len(features), np.float32)])
-    rate = 2 / np.linalg.eigvalsh(inputs.T @ inputs / len(inputs))[-1]
-    weights, momentum = np.zeros((2, inputs.shape[1], len(train.labels)), np.float32)
-    for _ in range(N_STEPS):
-        momentum = 0.9 * momentum + inputs.T @ (softmax(inputs @ weights) - shares) / len(inputs) + DECAY * weights
-        weights = weights - rate * momentum
-    columns = np.vstack([weights[:-1] / deviation, weights[-1] - mean @ weights[:-1] / deviation])
-    return replace(net, head=np.hstack([columns, net.head[:, len(base.labels) :]]))
+@dataclass(frozen=True)
+class Fit:
+    columns: Floats
+    """(n_features + 1, n_labels), from all the faces. The last row is the bias."""
+    held_out: Floats
+    """(n_faces, n_labels): each face's probabilities or signals, from a fit without its fold."""
+    one_sided: bool
+    """Whether a face's mirror image may have another label."""
+
+
+@dataclass(frozen=True)
+class _Sums:
+    """Over views of faces."""
+
+    gram: Floats
+    features: Floats
+    """(n_labels, n_features)."""
+    counts: Floats
+
+    def __add__(self, other: "_Sums") -> "_Sums":
+        return _Sums(self.gram + other.gram, self.features + other.features, self.counts + other.counts)
+
+    def __sub__(self, other: "_Sums") -> "_Sums":
+        return _Sums(self.gram - other.gram, self.features - other.features, self.counts - other.counts)
+
+
+def fit_head(base: Model, crops: Crops, folds: Indices, *, as_signals: bool, tune: bool, seed: int) -> Fit:
+    """With `tune`, the folds choose the shrinkage and the gain; a fold's own scores use the other folds' choice."""
+    features, shares, random = base.reader.features(crops.pixels), crops.shares, np.random.default_rng(seed)
+    one_sided = _is_one_sided(features, base.reader.features(crops.pixels[:, :, ::-1]), shares)
+    members = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
+    n_views = -(-FEWEST_VIEWS // len(folds))
+    parts = [_sums(base, crops[np.tile(rows, n_views)], one_sided, random) for rows in members]
+    whole = sum(parts[1:], parts[0])
+
+    shrinkages, gains = (SHRINKAGES, GAINS) if tune else ((USUAL_SHRINKAGE,), np.ones(1))
+    offsets = np.zeros(shares.shape[1]) if as_signals else PRIOR_SHARE * np.log(shares.mean(0))
+    weights = shares @ (shares.mean(0) ** (-1.0 if as_signals else PRIOR_SHARE - 1))
+    weights /= weights.sum()
+    activate = _sigmoid if as_signals else softmax
+    logits = np.empty((len(shrinkages), *shares.shape), np.float32)
+    losses = np.empty((len(members), len(shrinkages), len(gains)))
+    for fold, (rows, part) in enumerate(zip(members, parts)):
+        for i, columns in enumerate(_solve(whole - part, shrinkages, as_signals)):
+            logits[i, rows] = own = features[rows] @ columns[:-1] + columns[-1]
+            for j, gain in enumerate(gains):
+                losses[fold, i, j] = weights[rows] @ _loss(activate(gain * own + offsets), shares[rows], as_signals)
+
+    def best(loss: Floats) -> tuple[int, float]:
+        loss = loss + LOSS_TO_LEAVE_USUAL * np.array([[abs(log(each / USUAL_SHRINKAGE))] for each in shrinkages])
+        i, j = np.unravel_index(loss.argmin(), loss.shape)
+        return int(i), float(gains[j])
+
+    held_out = np.empty(shares.shape, np.float32)
+    for rows, loss in zip(members, losses):
+        i, gain = best(losses.sum(0) - loss)
+        held_out[rows] = activate(gain * logits[i, rows] + offsets)
+    i, gain = best(losses.sum(0))
+    columns = gain * _solve(whole, shrinkages[i : i + 1], as_signals)[0]
+    columns[-1] += offsets
+    return Fit(columns, held_out, one_sided)
+
+
+def _is_one_sided(features: Floats, mirrored: Floats, shares: Floats) -> bool:
+    """Whether two labels differ more in what a mirror turns round than in what it keeps, as left and right do."""
+    weights = (shares / shares.sum(0)).T
+    kept, turned = weights @ (features + mirrored), weights @ (features - mirrored)
+    return any(
+        (np.square(turned - a).sum(1) > ONE_SIDED * np.square(kept - b).sum(1)).any() for a, b in zip(turned, kept)
+    )
+
+
+def _sums(base: Model, crops: Crops, one_sided: bool, random: np.random.Generator) -> _Sums:
+    """Of one view of each face, moved and degraded, so that the fit does not lean on this camera and light."""
+    shares, n_features = crops.shares, base.reader.features(crops.pixels[:1]).shape[1]
+    gram, sums = np.zeros((n_features, n_features)), np.zeros((shares.shape[1], n_features))
+    for start in range(0, len(shares), BATCH):
+        views = np.array([jitter(crop, random, 0.6, not one_sided) for crop in crops.pixels[start : start + BATCH]])
+        features = base.reader.features(degrade(views, random, base.reader.side, 0.6))
+        gram += features.T @ features
+        sums += shares[start : start + BATCH].T @ features
+    return _Sums(gram, sums, shares.sum(0, np.float64))
+
+
+def _solve(sums: _Sums, shrinkages: tuple[float, ...], as_signals: bool) -> list[Floats]:
+    """For each shrinkage, columns in which every label counts alike, scaled to the margin."""
+    means, n_labels = sums.features / sums.counts[:, None], len(sums.counts)
+    centre = means.mean(0)
+    apart, others = means - centre, ~np.eye(n_labels, dtype=bool)
+    within, between = (sums.gram - means.T @ sums.features) / sums.counts.sum(), apart.T @ apart / n_labels
+    variance = max(np.trace(within + between) / len(within), 1e-9)
+    solutions = []
+    for shrinkage in shrinkages:
+        matrix = within + between * as_signals + shrinkage * variance * np.eye(len(within))
+        weights = np.linalg.solve(matrix, apart.T)
+        at_means = apart @ weights  # a row for each label's mean face
+        own = at_means.diagonal()
+        if as_signals:
+            nearest = at_means.max(0, initial=-np.inf, where=others)
+            nearest = np.minimum(nearest, own / 2)  # a label between two others cannot be above both
+            bias, scale = -(own + nearest) / 2, MARGIN / (own - nearest).clip(1e-9)
+        else:
+            bias, at_means = -own / 2, at_means - own / 2
+            leads = at_means.diagonal() - at_means.max(1, initial=-np.inf, where=others)
+            scale = MARGIN / 2 / max(leads.mean(), 1e-9)
+        solutions.append(np.vstack([weights, bias - centre @ weights]) * scale)
+    return solutions
+
+
+def _sigmoid(logits: Floats) -> Floats:
+    return (1 + np.tanh(logits / 2)) / 2
+
+
+def _loss(said: Floats, shares: Floats, as_signals: bool) -> Floats:
+    """The cross-entropy of each face, bounded so that a few wrong labels do not decide."""
+    loss = -(shares * np.log(said + 0.01)).sum(1)
+    return (loss - ((1 - shares) * np.log(1.01 - said)).sum(1) / (shares.shape[1] - 1)) / 2 if as_signals else loss

@@ -1,97 +1,57 @@
-"""One training run: the steps in their order, each through the cache."""
+"""A run that trains everything anew: the steps in their order, each through the cache."""
 
-from dataclasses import dataclass, replace
-from importlib.metadata import version
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
-import msgspec
-import numpy as np
-
 from fexpr_core import Model
-from fexpr_core.toolkit import CROP_PX, Contents, FaceNetSettings, Provenance, pack
+from fexpr_core.toolkit import CROP_PX, Contents, FaceNetSettings, pack
 
-from ..cascade.face_stages import Survival
-from ..cascade.policy import Economy, relabel
-from ..datasets.crops import Crops, load_crops
+from ..datasets.crops import Crops
 from ..datasets.faces import FRAMING
-from ..datasets.labels import read_votes
 from ..datasets.landmarker import SHA256
 from ..datasets.pictures import pictures_under
 from ..datasets.scenes import arrays_of, load_scenes
 from ..errors import TrainingError
 from ..recipe import Recipe
+from ..scores import Scores
 from . import calibration, thresholds
 from .cache import Cache, fingerprint
 from .detector import DetectorSteps
-from .head import with_labels
+from .labelled import Labelled
 from .labelling import Labelling, Taught
+from .outcome import Findings, Outcome, finished
 from .reading import SIGNALS, ReadingSteps
-
-
-@dataclass
-class Findings:
-    """What a run measured on its held-out data."""
-
-    survival: list[Survival] | None = None
-    economy: Economy | None = None
-    detection: tuple[float, float] | None = None
-    """The share of faces found, and the false boxes in a 640x480 picture."""
-    leaf_prior: tuple[float, float] | None = None
-    """The network's accuracy without the leaf's posterior as its prior, and with it."""
 
 
 class Run:
     def __init__(self, recipe: Recipe, data: Path, cache: Cache) -> None:
         """Reads and checks the data, so that a fault in it is named before any training."""
         self.recipe, self.cache, self.findings = recipe, cache, Findings()
-        self.base = None if recipe.base is None else Model.load(recipe.base)
-        self._trains_reading_net = bool(recipe.expression_net and recipe.expression_net.layers)
-        needed = ["torch", "onnx", *(["ai_edge_litert"] if recipe.teacher else [])]
-        if (recipe.face_net or self._trains_reading_net) and not all(map(find_spec, needed)):
-            raise TrainingError("this recipe trains a network, which needs the train extra: pip install '.[train]'")
+        if recipe.face_net or recipe.expression_net:
+            require_train_extra("torch", "onnx", *(["ai_edge_litert"] if recipe.teacher else []))
         if recipe.teacher:
             self._labelling = Labelling(cache, data / recipe.teacher.file)
             self._unlabelled = pictures_under(data / recipe.teacher.unlabelled)
             if not self._unlabelled:
                 raise TrainingError(f"there are no pictures in {data / recipe.teacher.unlabelled}")
-        self.train, self.held = self._load_crops(data)
-        self._hashes = {
-            name: fingerprint([crops.pixels, crops.votes])
-            for name, crops in (("expressions", self.train), ("validation", self.held))
-        }
-        if self.base is None:
-            self.scenes, self.held_scenes = load_scenes(data / recipe.data.faces, data / recipe.data.backgrounds)
-            self._hashes["faces"] = fingerprint(arrays_of(self.scenes.portraits + self.held_scenes.portraits))
-            self._hashes["backgrounds"] = fingerprint(arrays_of(self.scenes.backgrounds + self.held_scenes.backgrounds))
+        side = recipe.expression_net.side if recipe.expression_net else CROP_PX
+        self._labelled = labelled = Labelled.load(recipe, data, side, None, hold_out=True)
+        assert labelled.held
+        self.train, self.held, self._hashes = labelled.train, labelled.held, labelled.hashes
+        self.scenes, self.held_scenes = load_scenes(data / recipe.data.faces, data / recipe.data.backgrounds)
+        self._hashes["faces"] = fingerprint(arrays_of(self.scenes.portraits + self.held_scenes.portraits))
+        self._hashes["backgrounds"] = fingerprint(arrays_of(self.scenes.backgrounds + self.held_scenes.backgrounds))
 
-    def model(self) -> Model:
+    def outcome(self) -> Outcome:
         taught = self._label()
         reading = ReadingSteps(self.recipe, self.cache, self.train, self.held, taught)
-        contents = self._from_base(self.base, reading) if self.base else self._anew(taught, reading)
+        contents = self._contents(taught, reading)
         if contents.reading:
-            contents = self._with_leaf_weight(reading.calibrated(contents))
-        teachers = {"face_landmarker": SHA256} if taught else {"base": self.base.id} if self.base else {}
-        recipe = msgspec.json.encode(self.recipe).decode()
-        provenance = Provenance(recipe, version("fexpr-stream"), self._hashes, teachers)
-        return Model.from_bytes(pack(replace(contents, provenance=provenance)))
-
-    def _load_crops(self, data: Path) -> tuple[Crops, Crops]:
-        names, net = self.recipe.data, self.recipe.expression_net
-        side = net.side if net and net.layers else self.base.reader.side if self.base else CROP_PX
-        train = load_crops(read_votes(data / names.expressions, names.labels), side, names.pictures, self.base)
-        if names.validation is None:
-            train, held = train.split()
-        else:
-            held = load_crops(read_votes(data / names.validation, list(train.labels)), side, names.pictures, self.base)
-        if names.n_labelled:
-            clear = train.clear()
-            turns = np.random.default_rng(self.recipe.seed).random(len(clear.pixels))
-            for i in range(len(clear.labels)):  # as many of each class as there can be
-                turns[clear.classes == i] = turns[clear.classes == i].argsort()
-            train = clear[turns.argsort(kind="stable")[: names.n_labelled]]
-        train.require_each_label(1, "to train on")
-        return train, held.clear()
+            contents = with_leaf_weight(reading.calibrated(contents), self.held, self.findings)
+        model = finished(contents, self.recipe, self._hashes, {"face_landmarker": SHA256} if taught else {})
+        scores, labelled = Scores.of(model, self.held), self._labelled
+        return Outcome(model, self.held, scores, labelled.held_out, labelled.left_out, self.findings)
 
     def _label(self) -> Taught | None:
         if not self.recipe.teacher:
@@ -100,20 +60,7 @@ class Run:
         self._hashes["unlabelled"] = fingerprint(scene.grey for scene, _ in (taught.unlabelled + taught.held).portraits)
         return taught
 
-    def _from_base(self, base: Model, reading: ReadingSteps) -> Contents:
-        kept = base.contents
-        windows = kept.framing.windows(self.train.pixels, kept.cascade.face_px)
-        cascade = relabel(kept.cascade, windows, self.train.shares)
-        net, signals = None, () if self._trains_reading_net else kept.signals
-        if self._trains_reading_net:
-            net = reading.net(None)
-        elif kept.reading:
-            net = with_labels(base, self.train, self.recipe.seed)
-        return replace(
-            kept, name=self.recipe.name, labels=self.train.labels, cascade=cascade, reading=net, signals=signals
-        )
-
-    def _anew(self, taught: Taught | None, reading: ReadingSteps) -> Contents:
+    def _contents(self, taught: Taught | None, reading: ReadingSteps) -> Contents:
         recipe, scenes = self.recipe, self.scenes
         if taught and recipe.teacher:
             more = taught.for_detector(recipe.teacher.n_for_detector, recipe.seed)
@@ -122,7 +69,7 @@ class Run:
         _, self.findings.survival = detector.stages
         cascade, self.findings.economy = detector.dtc(self.train)
         contents = Contents(recipe.name, self.train.labels, cascade, FRAMING)
-        if self._trains_reading_net:
+        if recipe.expression_net:
             contents = replace(contents, reading=reading.net(detector), signals=SIGNALS if taught else ())
         if recipe.face_net:
             settings = FaceNetSettings(recipe.face_net.zoom, 0.5, 0.5, 0.5, 0.5)
@@ -131,9 +78,15 @@ class Run:
         self.findings.detection = thresholds.detection_figures(Model.from_bytes(pack(contents)), self.held_scenes)
         return contents
 
-    def _with_leaf_weight(self, contents: Contents) -> Contents:
-        reader = Model.from_bytes(pack(contents)).reader
-        logits, leaves = reader.logits(self.held.pixels), reader.leaf_evidence(self.held.pixels)
-        weight, without, with_leaf = calibration.leaf_weight(logits, leaves, self.held.classes)
-        self.findings.leaf_prior = without, with_leaf
-        return replace(contents, leaf_weight=weight)
+
+def require_train_extra(*modules: str) -> None:
+    if not all(map(find_spec, modules)):
+        raise TrainingError("this recipe trains a network, which needs the train extra: pip install '.[train]'")
+
+
+def with_leaf_weight(contents: Contents, held: Crops, findings: Findings) -> Contents:
+    reader = Model.from_bytes(pack(contents)).reader
+    logits, leaves = reader.logits(held.pixels), reader.leaf_evidence(held.pixels)
+    weight, without, with_leaf = calibration.leaf_weight(logits, leaves, held.classes)
+    findings.leaf_prior = without, with_leaf
+    return replace(contents, leaf_weight=weight)
