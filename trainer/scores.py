@@ -36,7 +36,7 @@ class Scores:
     @property
     def mistakes(self) -> list[Mistake]:
         answers = self.probabilities.argmax(1)
-        wrong = np.flatnonzero(answers != self.classes)
+        wrong = np.flatnonzero(answers != self.classes).tolist()
         return [Mistake(i, answers[i], p := float(self.probabilities[i, answers[i]]), p) for i in wrong]
 
     @property
@@ -145,5 +145,5 @@ class SignalScores:
     def mistakes(self) -> list[Mistake]:
         errors = abs(self.values - self.wanted)
         worst = errors.argmax(1)
-        wrong = np.flatnonzero(((self.values >= 0.5) != self.wanted).any(1))
+        wrong = np.flatnonzero(((self.values >= 0.5) != self.wanted).any(1)).tolist()
         return [Mistake(i, worst[i], float(self.values[i, worst[i]]), errors[i, worst[i]]) for i in wrong]

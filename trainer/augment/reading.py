@@ -69,7 +69,7 @@ class Batches:
         scenes = [scene for scene, _ in portraits]
         patches = cut_each(scenes, spots, FRAMING.zoom, side)
         shares, signals, pose = self._shares[some], faces.signals[some], faces.pose[some]
-        states = np.tile(np.float32([1, 0, 0]), (len(some), 1))
+        states = np.tile(np.array([1, 0, 0], np.float32), (len(some), 1))
         states[np.isnan(faces.lip_gap[some]), 1] = np.nan  # a face that the teacher lost may have a cover of its own
         places = answers(portraits, spots, np.zeros(len(some), bool))
         points = side / 2 + places[:, 4:].reshape(-1, 5, 2) * side / FRAMING.zoom

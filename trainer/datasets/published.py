@@ -105,7 +105,7 @@ def _read_wider(path: Path) -> Iterator[tuple[str, list[Box]]]:
         for name in lines:
             count = int(next(lines))
             rows = [[float(word) for word in next(lines).split()] for _ in range(max(count, 1))]
-            yield name.strip(), [(x, y, width, height) for x, y, width, height, *_ in rows[:count]]
+            yield name.strip(), [Box(x, y, width, height) for x, y, width, height, *_ in rows[:count]]
     except (ValueError, StopIteration):
         raise TrainingError(f"{path} is not one of WIDER FACE's wider_face_*_bbx_gt.txt files") from None
 

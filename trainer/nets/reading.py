@@ -72,7 +72,7 @@ def train_reading_net(
     learn(net, epoch, recipe.epochs, n_batches, seed=seed, checkpoint=checkpoint, title="reading net", check=check)
     examples = np.concatenate([batch.patches for batch in draws(4, np.random.default_rng(seed))])
     head = torch.vstack([net.head.weight.T, net.head.bias]).detach().numpy()
-    head *= np.repeat(np.float32([1, 1, DEGREES, 1, PLACE]), (n_labels, *GROUPS))
+    head *= np.repeat(np.array([1, 1, DEGREES, 1, PLACE], np.float32), (n_labels, *GROUPS))
     return to_onnx(net, standardise(examples), with_head=False), head if taught else head[:, :n_labels].copy()
 
 
