@@ -37,7 +37,10 @@ def test_the_readmes_subscriber_hears_the_demo():
 
 def test_the_trainers_commands_parse():
     lines = [
-        line for page in ("README.md", "docs/training.md") for block in blocks(page, "sh") for line in block.split("\n")
+        line
+        for page in ("README.md", "docs/training.md", "docs/teaching.md")
+        for block in blocks(page, "sh")
+        for line in block.split("\n")
     ]
     commands = [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("fexpr-train ")]
     assert len(commands) > 5
