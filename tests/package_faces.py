@@ -31,6 +31,7 @@ def on_plain_ground(crop, height):
     return picture
 
 
+@cache
 def scenery():
     """Photos without a person."""
     return [cv2.imread(_image_data(name)) for name in SCENERY.split()]

@@ -1,5 +1,7 @@
 """Finds the faces in one picture, with the cascade and, if the bundle has them, the screening and refining nets."""
 
+from math import exp
+
 import numpy as np
 
 from .. import kernels
@@ -10,16 +12,21 @@ from ..imaging.patches import CLUSTER, SCORE, SIZE, Spots, as_spots
 from ..imaging.picture import Picture
 from ..limits import MAX_FACES
 from ..model import Model
-from ..nets.face_net import DOUBTS, DOUBTS_TO_START
+from ..nets.face_net import DOUBTS, DOUBTS_TO_START, Doubts, FaceNet, logit_of
+from ..nets.reading_net import FACE
 from ..nets.sighting import WIDTH_PER_HEIGHT, Sighting, distinct, of_box
 
 SIZE_TOLERANCE = 0.8  # a box is an estimate, so a face of the smallest size may measure this much of it
+SURE_SCORE = 0.996  # a face above this needs no second opinion
+READING_SHARE = 0.3  # of the logit of a face below it
+USUAL_PLACES = 640 * 480 / 48**2  # what a bundle's thresholds are set for
+CASCADE_ODDS_POWER = 0.25  # a cascade's strengths span a far smaller range than a network's odds
 BOX_PATCH_ZOOM, BOX_PATCH_PX = 2, 96  # what the cascade is shown of a caller's box
 
 
 class Detector:
     def __init__(self, model: Model, min_face_px: float | None) -> None:
-        self._face_net = model.face_net
+        self._face_net, self._reader, self._framing = model.face_net, model.reader, model.contents.framing
         self._min_strength = model.contents.min_strength
         self._scanner = Scanner(model.contents.cascade)
         self._min_face_px = min_face_px
@@ -57,8 +64,11 @@ class Detector:
             )
             spots = self._face_net.screen(picture, candidates, lowest)
             spots = _apart(spots[spots[:, SIZE] >= smallest * SIZE_TOLERANCE], known)
-            found = self._face_net.refine(picture, spots, doubts)
+            found = self._confirmed(self._face_net, picture, spots, doubts)
         found = [face for face in found if counts(face, lowest, smallest * SIZE_TOLERANCE, picture)]
+        if followed is None:
+            for face in found:
+                face.doubtful = face.score < self._sure_score(face, picture)
         return distinct(known + found)[:MAX_FACES]
 
     def describe(self, picture: Picture, boxes: list[Box]) -> list[Sighting]:
@@ -73,6 +83,27 @@ class Detector:
             seen if seen.score >= lowest and seen.shares(face) > 0.5 else of_box(box, seen.score)
             for box, face, seen in zip(boxes, given, self._face_net.refine(picture, spots))
         ]
+
+    def _confirmed(self, face_net: FaceNet, picture: Picture, spots: Spots, doubts: Doubts) -> list[Sighting]:
+        """A reading net that can tell a face makes other mistakes than the refining net, so it gives the last pass."""
+        if not self._reader.has_measures:
+            return face_net.refine(picture, spots, doubts)
+        faces = face_net.refine(picture, spots, (doubts[0], doubts[-1]))
+        if unsure := [face for face in faces if 0.5 < face.score < SURE_SCORE]:
+            crops = self._framing.crops(picture, unsure, self._reader.side)
+            for face, reading in zip(unsure, self._reader.read(crops, mirror_ties=False)):
+                logit = (1 - READING_SHARE) * logit_of(face.score) + READING_SHARE * reading.measures[FACE]
+                face.score = 1 / (1 + exp(-min(max(logit, -30), 30)))
+        return faces
+
+    def _sure_score(self, face: Sighting, picture: Picture) -> float:
+        """A picture with more places for a face of this size gives a mistake more chances, and so asks higher odds."""
+        chances = max(picture.width * picture.height / face.height**2 / USUAL_PLACES, 1)
+        if self._face_net:
+            odds = exp(logit_of(self._face_net.settings.find_score)) * chances
+        else:
+            odds = chances**CASCADE_ODDS_POWER
+        return odds / (1 + odds)
 
     def _best_score(self, patch: Picture) -> float:
         strengths = self._scanner.candidates(patch.octaves, 0.6 * BOX_PATCH_PX / BOX_PATCH_ZOOM)[:, SCORE]

@@ -15,7 +15,7 @@ class Sighting:
     roll: float
     """Radians, clockwise, from the landmarks."""
     doubtful: bool
-    """It would not have counted if no track had expected it."""
+    """It counts only because a track expected it, or is one of the mistakes that a large picture may bring."""
     covered: bool
     """The reading net says that its mouth or eyes are hidden."""
 

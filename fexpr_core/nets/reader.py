@@ -41,7 +41,7 @@ class Reader:
         # What a crop's own outputs and its mirror image's each count for, where both are read.
         shares = [_MIRROR_SHARES[flips] for flips in [False] * self._n_labels + [s.flips_in_mirror for s in signals]]
         self._own_shares, self._mirror_shares = np.array(shares, np.float32).T
-        self._network, self.side = None, CROP_PX
+        self._network, self.side, self.has_measures = None, CROP_PX, bool(net and net.measures)
         if net:
             self._network = Network("the reading net", net.onnx, len(net.head) - 1)
             self.side, first = self._network.side, len(self._own_shares)

@@ -1,14 +1,16 @@
 """What keeps an answer from being confidently wrong: cuts, photos, small faces and pictures on their sides."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import cv2
 import numpy as np
 import pytest
-from package_faces import on_plain_ground, small_crops, talker
+from package_faces import on_plain_ground, scenery, small_crops, talker
 from staging import play, staged, tracks_in
 
-from fexpr_core import Analyzer, Hints
+from fexpr_core import Analyzer, Hints, Model
+from fexpr_core.bundle import pack
 from fexpr_core.limits import STILL_AFTER_S
 
 
@@ -21,6 +23,41 @@ def test_a_cut_between_people_in_one_light_and_on_one_ground_starts_a_track():
         *_, before, after = play(lambda t, pair=pair: pair[t > 0.49], 0.53, 30)
         n_merged += bool(set(tracks_in([before])) & set(tracks_in([after])))
     assert n_merged <= 2
+
+
+def covered(frame, landmarks):
+    """With a piece of a photo of a cup over two of the face's landmarks."""
+    x, y = np.mean(Analyzer().image(frame)[0].landmarks[landmarks], 0).astype(int)
+    frame = frame.copy()
+    frame[y - 22 : y + 22, x - 48 : x + 48] = scenery()[2][140:184, 130:226, 1] // 3 + 110
+    return frame
+
+
+@pytest.mark.parametrize("landmarks", [slice(0, 2), slice(3, 5)], ids=["eyes", "mouth"])
+def test_a_covered_face_is_unreliable_and_keeps_its_track_and_steady_expression(landmarks):
+    frames = [covered(frame, landmarks) if 15 <= i < 30 else frame for i, frame in enumerate(talker()[:39])]
+    results = play(lambda t: frames[round(30 * t)], 1.3, 30)
+    before, during = results[14][0], [face for faces in results[15:30] for face in faces]
+    assert set(tracks_in(results)) == {1} and before.reliable and results[-1][0].reliable
+    assert "covered" in {face.unreliable_reason for face in during} and not any(face.reliable for face in during)
+    assert {face.steady_expression for face in during} == {before.steady_expression}
+
+
+def test_faces_on_their_sides_and_heads_are_hardly_ever_reliable():
+    analyzer, pictures = Analyzer(), [on_plain_ground(crop, 60) for crop in small_crops()[0]]
+    faces = [face for picture in pictures for turns in (1, 2, 3) for face in analyzer.image(np.rot90(picture, turns))]
+    assert sum(face.reliable for face in faces) <= 3
+
+
+def test_a_large_picture_asks_more_of_a_face():
+    """The bar is put just under the face's score, which then will do only where there are few places for a mistake."""
+    small, contents = on_plain_ground(small_crops()[0][0], 64), Model.load("default").contents
+    (face,) = Analyzer(min_face_px=48).image(small)
+    bar = max(1 - 4 * (1 - face.score) - 1e-6, contents.face_net.keep_score)
+    settings = replace(contents.face_net, find_score=bar, start_score=bar)
+    analyzer = Analyzer(Model.from_bytes(pack(replace(contents, face_net=settings))), min_face_px=48)
+    large = np.pad(small, ((0, 3000), (0, 4000)), "edge")
+    assert [analyzer.image(picture)[0].unreliable_reason for picture in (small, large)] == [None, "doubtful"]
 
 
 def test_a_video_that_stalls_and_jumps_keeps_its_track():
