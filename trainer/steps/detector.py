@@ -73,21 +73,22 @@ class DetectorSteps:
         (draft, survival), n_labels = self.stages, len(train.labels)
         key = self.key, FRAMING, steering, fingerprint([train.pixels, train.votes])
 
-        def views(n_views: int, salt: int) -> tuple[Pixels, Indices]:
+        def views(faces: Crops, n_views: int, salt: int) -> tuple[Pixels, Indices]:
             """The labelled faces as windows: once as they are, and then jittered."""
-            random, crops = np.random.default_rng([seed, salt]), train.pixels
+            random, crops = np.random.default_rng([seed, salt]), faces.pixels
             varied = [*crops, *(jitter(crop, random, 0.5) for _ in range(n_views - 1) for crop in crops)]
-            return FRAMING.windows(np.array(varied), draft.face_px), np.tile(train.classes, n_views)
+            return FRAMING.windows(np.array(varied), draft.face_px), np.tile(faces.classes, n_views)
 
         def steer(_: Path) -> Draft:
             assert steering
-            return add_steering(draft, steering.n_trees, *views(steering.n_views, 0), n_labels, seed)
+            # Boosting dwells on its mistakes, so it would spend itself on the faces that the raters disagree about.
+            return add_steering(draft, steering.n_trees, *views(train.clear(), steering.n_views, 0), n_labels, seed)
 
         steered = self._cache.step("steering", key, steer) if steering else draft
 
         def solve(_: Path) -> tuple[dict[str, Any], Economy | None]:
             backgrounds = self._scenes.backgrounds, self._held.backgrounds
-            cascade, economy = learn_policy(policy, steered, *views(policy.n_views, 1), n_labels, backgrounds, seed)
+            cascade, economy = learn_policy(policy, steered, *views(train, policy.n_views, 1), n_labels, backgrounds, seed)
             return {each.name: getattr(cascade, each.name) for each in fields(cascade) if each.init}, economy
 
         tables, economy = self._cache.step("policy", (key, policy), solve)
