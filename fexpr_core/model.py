@@ -61,7 +61,14 @@ class Model:
             data=data,
             contents=contents,
             face_net=face_net,
-            reader=Reader(contents.cascade, contents.framing, contents.reading, contents.signals, contents.leaf_weight),
+            reader=Reader(
+                contents.cascade,
+                contents.framing,
+                contents.reading,
+                contents.signals,
+                contents.leaf_weight,
+                contents.n_reads,
+            ),
         )
 
     def __reduce__(self) -> tuple[Any, ...]:

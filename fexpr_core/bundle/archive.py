@@ -53,6 +53,7 @@ def pack(contents: Contents) -> bytes:
         "framing": asdict(contents.framing),
         "min_strength": contents.min_strength,
         "leaf_weight": contents.leaf_weight,
+        "n_reads": contents.n_reads,
         "face_net": contents.face_net and asdict(contents.face_net),
         "provenance": contents.provenance and asdict(contents.provenance),
     }
@@ -119,6 +120,7 @@ def _contents(manifest: dict[str, Any], members: dict[str, bytes]) -> Contents:
         framing=Framing(**manifest["framing"]),
         min_strength=manifest["min_strength"],
         leaf_weight=manifest["leaf_weight"],
+        n_reads=manifest.get("n_reads", 1),
         face_net=optional(FaceNetSettings, manifest["face_net"]),
         screen=members["screen.onnx"] if "screen" in networks else None,
         refine=members["refine.onnx"] if "refine" in networks else None,

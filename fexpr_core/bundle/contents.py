@@ -7,7 +7,7 @@ from ..errors import require
 from ..face import Signal
 from ..limits import MAX_LABELS, MAX_NAME_CHARS, MAX_SIGNALS
 from ..nets.face_net import FaceNetSettings
-from ..nets.framing import Framing
+from ..nets.framing import READS, Framing
 from ..nets.reading_net import ReadingNet
 
 MAX_SIGNAL_VALUE = 1e6
@@ -47,6 +47,8 @@ class Contents:
     reading: ReadingNet | None = None
     signals: tuple[Signal, ...] = ()
     provenance: Provenance | None = None
+    n_reads: int = 1
+    """Without a reading net: over how many windows of a crop the leaves' log posteriors are averaged."""
 
     def __post_init__(self) -> None:
         names = [signal.name for signal in self.signals]
@@ -67,6 +69,7 @@ class Contents:
             )
         require(self.cascade.posteriors.shape[1] == len(self.labels), "the posteriors do not match the labels")
         require(0 < self.min_strength < 1e9 and 0 <= self.leaf_weight <= 10, "a weight is out of range")
+        require(isinstance(self.n_reads, int) and 1 <= self.n_reads <= len(READS), f"n_reads is not 1 to {len(READS)}")
         require(len({part is None for part in (self.face_net, self.screen, self.refine)}) == 1, "half a face net")
         if self.reading is None:
             require(not self.signals, "it has signals, and no reading net to give them")

@@ -11,13 +11,14 @@ from ..nets.face_net import logit_of
 from ..nets.reader import Reading
 from ..nets.reading_net import COVERED, PITCH, YAW
 from ..nets.sighting import Sighting, distinct
-from .detail import ALLOWED_CHANGE, Detail, change_between, detail_of
+from .detail import Detail, change_between, detail_of
 from .detector import SIZE_TOLERANCE, counts
 from .pose import pose
 
 # How far a crop is from where it should have been cut; see `Sighting.crop_offset`.
 READS_WELL = 0.08
 PLACES_WELL = 0.2
+FOLLOWS_WELL = 0.2  # the change of detail up to which a crop still shows what it showed before
 
 
 class Proposal(NamedTuple):
@@ -113,7 +114,7 @@ class Measurer:
                     unsure.append(proposal)
                 elif offset > tolerance:
                     off_centre.append(proposal._replace(face=each.face))
-                elif each.change > ALLOWED_CHANGE:
+                elif each.change > FOLLOWS_WELL:
                     unsure.append(proposal)
                 else:
                     measured.append(each)

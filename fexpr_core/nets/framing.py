@@ -12,6 +12,8 @@ from ..imaging.picture import Picture
 from .sighting import Sighting
 
 CROP_PX = 48
+READS = (0, 0, 0.0), (0, 0, 0.0), (1, 1, 0.08), (-1, -1, 0.08), (1, -1, -0.08), (-1, 1, -0.08)
+"""How far across, down and round each of a crop's windows is moved. Every second one is cut from its mirror image."""
 
 
 @dataclass(frozen=True)
@@ -33,12 +35,17 @@ class Framing:
         """The faces upright, and framed as the training crops were."""
         return picture.cut(as_spots([self.spot(face) for face in faces]), self.zoom, side)
 
-    def windows(self, crops: Pixels, face_px: float) -> Pixels:
-        """The other way: for each crop, a patch that shows the face as the cascade's window does."""
+    def windows(self, crops: Pixels, face_px: float, n_reads: int = 1) -> Pixels:
+        """The other way: for each crop, n_reads patches in a row that show the face as the cascade's window does."""
         side = crops.shape[1]
-        height = side / self.zoom
-        spot = as_spots([(side / 2, side / 2 - self.drop * height, height, 0, 0, 0)])
-        return np.concatenate([cut([crop], spot, PATCH_PX / face_px, PATCH_PX) for crop in crops])
+        height, reads = side / self.zoom, READS[:n_reads]
+        x, y, unit = side / 2, side / 2 - self.drop * height, side / CROP_PX
+        spots = as_spots([(x + unit * across, y + unit * down, height, roll, 0, 0) for across, down, roll in reads])
+        patches = np.empty((len(crops), n_reads, PATCH_PX, PATCH_PX), np.uint8)
+        for crop, row in zip(crops, patches):
+            for mirrored, view in enumerate((crop, crop[:, ::-1])[:n_reads]):
+                row[mirrored::2] = cut([view.copy()], spots[mirrored::2].copy(), PATCH_PX / face_px, PATCH_PX)
+        return patches.reshape(-1, PATCH_PX, PATCH_PX)
 
 
 def fit_crop(grey: Pixels, side: int) -> Pixels:

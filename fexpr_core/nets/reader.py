@@ -34,9 +34,10 @@ class Reader:
         net: ReadingNet | None,
         signals: tuple[Signal, ...],
         leaf_weight: float,
+        n_reads: int,
     ) -> None:
         self._cascade, self._framing, self._leaf_weight = cascade, framing, leaf_weight
-        self._n_labels = cascade.posteriors.shape[1]
+        self._n_labels, self._n_reads = cascade.posteriors.shape[1], n_reads
         self._ranges = np.array([(signal.low, signal.high) for signal in signals], float).reshape(-1, 2)
         # What a crop's own outputs and its mirror image's each count for, where both are read.
         shares = [_MIRROR_SHARES[flips] for flips in [False] * self._n_labels + [s.flips_in_mirror for s in signals]]
@@ -58,7 +59,8 @@ class Reader:
         With mirror_ties, a crop whose best two labels nearly tie is also read in a mirror. That seldom turns others.
         """
         if self._network is None:
-            return np.log(self._cascade.posteriors[self.clusters(crops)])
+            leaves = route(self._cascade, self._framing.windows(crops, self._cascade.face_px, self._n_reads))
+            return np.log(self._cascade.posteriors[leaves]).reshape(len(crops), self._n_reads, -1).mean(1)
         outputs, n_labels, n_averaged = self._through_head(crops), self._n_labels, len(self._own_shares)
         if mirror_ties:
             ranked = map(sorted, outputs[:, :n_labels].tolist())

@@ -32,13 +32,13 @@ class _Schedule:
         self, picture: Picture, time_s: float, known: list[Sighting], smallest_px: float, everywhere: bool
     ) -> list[Sighting]:
         if everywhere or not 0 <= time_s - self._searched_all_s < UNCHANGED_INTERVALS * self._interval_s:
-            self.count_as_searched(picture, time_s, smallest_px)
+            self.count_as_searched(picture, time_s, smallest_px, everywhere=True)
             return self._detector.search(picture, known, smallest_px)
         self._searched_s, changes = time_s, self._change_detector.changes(picture, smallest_px)
         return self._detector.search(picture, known, smallest_px, changes) if changes else known
 
-    def count_as_searched(self, picture: Picture, time_s: float, smallest_px: float) -> None:
-        self._searched_s = self._searched_all_s = time_s
+    def count_as_searched(self, picture: Picture, time_s: float, smallest_px: float, everywhere: bool) -> None:
+        self._searched_s, self._searched_all_s = time_s, time_s if everywhere else self._searched_all_s
         self._change_detector.start_from(picture, smallest_px)
 
 
@@ -59,8 +59,7 @@ class Search:
         lost = any(face.height >= SIZE_TOLERANCE * usual_px for face in missing)
         everywhere = resized or lost or not self._can_follow
         if small_px < usual_px and (resized or self._small.is_due(time_s, step_s)):
-            if everywhere:  # it finds the larger faces too
-                self._usual.count_as_searched(picture, time_s, usual_px)
+            self._usual.count_as_searched(picture, time_s, usual_px, everywhere)  # it finds the larger faces too
             return self._small.search(picture, time_s, known, small_px, everywhere)
         if not self._can_follow:
             usual_px = max(min([usual_px, *(0.9 * face.height for face in missing)]), small_px)

@@ -14,6 +14,7 @@ import msgpack
 import numpy as np
 import pytest
 from made_up import with_signal
+from package_faces import small_crops
 from PIL import ExifTags, Image
 from staging import centre, staged
 
@@ -262,3 +263,14 @@ def test_a_signal_is_averaged_with_its_mirror_image_as_it_declares(flips, expect
     signals = (*contents.signals[:-1], Signal("made_up", flips_in_mirror=flips))
     contents = dataclasses.replace(contents, signals=signals, reading=dataclasses.replace(contents.reading, head=head))
     assert Analyzer(Model.from_bytes(pack(contents))).image(PAIR)[0].signals["made_up"] == expected
+
+
+def test_several_reads_of_the_dtc_are_the_mean_of_each_leaf():
+    def reader(n_reads):
+        return Model.from_bytes(pack(dataclasses.replace(Model.load("dtc").contents, n_reads=n_reads))).reader
+
+    crops = np.array([cv2.resize(crop, (48, 48)) for crop in small_crops()[0][:20]])
+    once, mirrored = reader(1).logits(crops), reader(1).logits(crops[:, :, ::-1].copy())
+    np.testing.assert_allclose(reader(2).logits(crops), (once + mirrored) / 2, atol=1e-5)
+    assert not np.allclose(reader(6).logits(crops), reader(2).logits(crops))
+    np.testing.assert_allclose(reader(6).logits(crops)[3:4], reader(6).logits(crops[3:4]))
