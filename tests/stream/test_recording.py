@@ -119,11 +119,11 @@ def mutate(rng, value):
     return value
 
 
-def test_fuzz_a_damaged_recording_is_refused_or_goes_through_the_outputs(read, n_fuzz_cases):
+def test_fuzz_a_damaged_recording_is_refused_or_goes_through_the_outputs(read, n_fuzz_cases, tmp_path):
     rng, finder, n_refused = random.Random(0), EventFinder(), 0
     with socket.socket(type=socket.SOCK_DGRAM) as udp:
         udp.bind(("127.0.0.1", 0))
-        osc = OscOutput(f"127.0.0.1:{udp.getsockname()[1]}", 64)
+        osc = OscOutput(f"127.0.0.1:{udp.getsockname()[1]}", 64, tmp_path)
         asyncio.run(osc.open())
         for _ in range(4 * n_fuzz_cases):
             data = bytearray(b"\n".join([LINES[0], json.dumps(mutate(rng, RECORDS[2])).encode(), LINES[1]]))
