@@ -4,8 +4,8 @@ Labels get a linear discriminant, and signals a ridge regression. Both need only
 features, so a fold is held out by taking its share away.
 """
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from math import log
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,10 +21,12 @@ Floats = NDArray[np.floating]
 
 FEWEST_VIEWS = 4000
 BATCH = 1000
-SHRINKAGES = (0.3, 1, 3, 10, 30, 100)  # in units of the features' mean variance
+# Each is a shrinkage, in units of the features' mean variance, and whether the fit leans on the base's own outputs.
+# The first carried best from one person in the validation clips to FERPlus's validation faces, for what a base lacks.
+PENALTIES = (30, False), (0.5, False), (3, False), (10, False), (100, False), (10, True), (30, True), (100, True)
+LEANING = 30  # how much less a direction is shrunk if one of the base's labels or signals reads it
 GAINS = np.geomspace(1 / 8, 2, 13)
-USUAL_SHRINKAGE = 30  # it carried best from one person in the validation clips to FERPlus's validation faces
-LOSS_TO_LEAVE_USUAL = 0.005  # for each factor of e, so that a few held-out faces do not decide by chance
+LOSS_TO_LEAVE_FIRST = 0.005  # so that a few held-out faces do not decide by chance
 MARGIN = 6  # logits between the mean faces of a signal's label and of the nearest other: from 0.05 to 0.95
 PRIOR_SHARE = 0.5  # between the best accuracy (1) and the best mean recall (0)
 ONE_SIDED = 1.5
@@ -57,7 +59,7 @@ class _Sums:
 
 
 def fit_head(base: Model, crops: Crops, folds: Indices, *, as_signals: bool, tune: bool, seed: int) -> Fit:
-    """With `tune`, the folds choose the shrinkage and the gain; a fold's own scores use the other folds' choice."""
+    """With `tune`, the folds choose the penalty and the gain; a fold's own scores use the other folds' choice."""
     features, shares, random = base.reader.features(crops.pixels), crops.shares, np.random.default_rng(seed)
     one_sided = _is_one_sided(features, base.reader.features(crops.pixels[:, :, ::-1]), shares)
     members = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
@@ -65,21 +67,22 @@ def fit_head(base: Model, crops: Crops, folds: Indices, *, as_signals: bool, tun
     parts = [_sums(base, crops[np.tile(rows, n_views)], one_sided, random) for rows in members]
     whole = sum(parts[1:], parts[0])
 
-    shrinkages, gains = (SHRINKAGES, GAINS) if tune else ((USUAL_SHRINKAGE,), np.ones(1))
+    penalties, gains = (PENALTIES, GAINS) if tune else (PENALTIES[:1], np.ones(1))
+    shapes = _penalty_shapes(base)
     offsets = np.zeros(shares.shape[1]) if as_signals else PRIOR_SHARE * np.log(shares.mean(0))
     weights = shares @ (shares.mean(0) ** (-1.0 if as_signals else PRIOR_SHARE - 1))
     weights /= weights.sum()
     activate = _sigmoid if as_signals else softmax
-    logits = np.empty((len(shrinkages), *shares.shape), np.float32)
-    losses = np.empty((len(members), len(shrinkages), len(gains)))
+    logits = np.empty((len(penalties), *shares.shape), np.float32)
+    losses = np.empty((len(members), len(penalties), len(gains)))
     for fold, (rows, part) in enumerate(zip(members, parts)):
-        for i, columns in enumerate(_solve(whole - part, shrinkages, as_signals)):
+        for i, columns in enumerate(_solve(whole - part, penalties, shapes, as_signals)):
             logits[i, rows] = own = features[rows] @ columns[:-1] + columns[-1]
             for j, gain in enumerate(gains):
                 losses[fold, i, j] = weights[rows] @ _loss(activate(gain * own + offsets), shares[rows], as_signals)
 
     def best(loss: Floats) -> tuple[int, float]:
-        loss = loss + LOSS_TO_LEAVE_USUAL * np.array([[abs(log(each / USUAL_SHRINKAGE))] for each in shrinkages])
+        loss = loss + LOSS_TO_LEAVE_FIRST * (np.arange(len(loss)) > 0)[:, None]
         i, j = np.unravel_index(loss.argmin(), loss.shape)
         return int(i), float(gains[j])
 
@@ -88,7 +91,7 @@ def fit_head(base: Model, crops: Crops, folds: Indices, *, as_signals: bool, tun
         i, gain = best(losses.sum(0) - loss)
         held_out[rows] = activate(gain * logits[i, rows] + offsets)
     i, gain = best(losses.sum(0))
-    columns = gain * _solve(whole, shrinkages[i : i + 1], as_signals)[0]
+    columns = gain * next(_solve(whole, penalties[i : i + 1], shapes, as_signals))
     columns[-1] += offsets
     return Fit(columns, held_out, one_sided)
 
@@ -114,17 +117,29 @@ def _sums(base: Model, crops: Crops, one_sided: bool, random: np.random.Generato
     return _Sums(gram, sums, shares.sum(0, np.float64))
 
 
-def _solve(sums: _Sums, shrinkages: tuple[float, ...], as_signals: bool) -> list[Floats]:
-    """For each shrinkage, columns in which every label counts alike, scaled to the margin."""
+def _penalty_shapes(base: Model) -> tuple[Floats, Floats]:
+    """The matrix of a plain penalty, and of one that leans on the base's labels and signals."""
+    assert base.contents.reading
+    n_labels = len(base.labels)
+    known = base.contents.reading.head[:-1, : n_labels + len(base.signals)].astype(float)
+    known[:, :n_labels] -= known[:, :n_labels].mean(1, keepdims=True)  # what all labels share says nothing
+    known /= np.linalg.norm(known, axis=0).clip(1e-9)
+    plain = np.eye(len(known))
+    return plain, plain - known @ np.linalg.solve(np.eye(known.shape[1]) / LEANING + known.T @ known, known.T)
+
+
+def _solve(
+    sums: _Sums, penalties: Sequence[tuple[float, bool]], shapes: tuple[Floats, Floats], as_signals: bool
+) -> Iterator[Floats]:
+    """For each penalty, columns in which every label counts alike, scaled to the margin."""
     means, n_labels = sums.features / sums.counts[:, None], len(sums.counts)
     centre = means.mean(0)
     apart, others = means - centre, ~np.eye(n_labels, dtype=bool)
     within, between = (sums.gram - means.T @ sums.features) / sums.counts.sum(), apart.T @ apart / n_labels
     variance = max(np.trace(within + between) / len(within), 1e-9)
-    solutions = []
-    for shrinkage in shrinkages:
-        matrix = within + between * as_signals + shrinkage * variance * np.eye(len(within))
-        weights = np.linalg.solve(matrix, apart.T)
+    scatter = within + between if as_signals else within
+    for shrinkage, leans in penalties:
+        weights = np.linalg.solve(scatter + shrinkage * variance * shapes[leans], apart.T)
         at_means = apart @ weights  # a row for each label's mean face
         own = at_means.diagonal()
         if as_signals:
@@ -135,8 +150,7 @@ def _solve(sums: _Sums, shrinkages: tuple[float, ...], as_signals: bool) -> list
             bias, at_means = -own / 2, at_means - own / 2
             leads = at_means.diagonal() - at_means.max(1, initial=-np.inf, where=others)
             scale = MARGIN / 2 / max(leads.mean(), 1e-9)
-        solutions.append(np.vstack([weights, bias - centre @ weights]) * scale)
-    return solutions
+        yield np.vstack([weights, bias - centre @ weights]) * scale
 
 
 def _sigmoid(logits: Floats) -> Floats:
