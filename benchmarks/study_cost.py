@@ -60,7 +60,7 @@ def added_time(inputs):
             batch_s = analyse(paths, out := Path(folder))
             design = Design(False, DESIGN.segments, DESIGN.baseline)
             tables_s, report_s = study(out, design), study(out, design, report=True)
-            yield f"{title}: the tables add {tables_s / batch_s:.1%} to {batch_s:.1f} s; a report takes {report_s:.2f} s"
+            yield f"{title}: the tables add {tables_s / batch_s:.1%} to {batch_s:.1f} s; the report {report_s:.2f} s"
 
 
 def memory(inputs):
