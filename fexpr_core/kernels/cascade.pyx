@@ -9,7 +9,7 @@ from fexpr_core.kernels.rows cimport Hit
 
 cdef enum:
     CELLS = 12  # a window's side
-    BLOCK = 128  # windows that meet a tree together
+    BLOCK = 64  # windows that meet a tree together
     BATCH = 4  # trees whose leaves are summed in a byte
     PREFIX = 64  # the most root and selectable stages: one bit each
 
@@ -119,12 +119,16 @@ cdef class Runner:
         cdef int16_t scores[BLOCK]
         cdef int16_t alive[BLOCK]
         cdef int16_t any_alive, lowest
-        cdef Py_ssize_t block, start, stage, i, n_hits = 0, end = (n_rows - 1) * pitch + n_columns
+        cdef Py_ssize_t start = 0, gap, stage, i, n_hits = 0, end = (n_rows - 1) * pitch + n_columns
         with nogil:
-            for block in range((end + BLOCK - 1) // BLOCK):
-                start = block * BLOCK
+            while start < end:
                 for i in range(BLOCK):
                     scores[i], alive[i] = 0, -1
+                gap = n_columns - start % pitch  # the windows from here to the next row wrap round
+                while gap < BLOCK:
+                    for i in range(gap, min(gap + pitch - n_columns, BLOCK)):
+                        alive[i] = 0
+                    gap += pitch
                 for stage in range(self.n_root):
                     add_trees(
                         planes, start, self.trees, offsets, self.stages[stage].first_tree, self.stages[stage].end_tree,
@@ -138,9 +142,12 @@ cdef class Runner:
                         break
                 else:
                     for i in range(min(BLOCK, end - start)):
-                        if alive[i] and (start + i) % pitch < n_columns:
+                        if alive[i]:
                             out[n_hits].window, out[n_hits].score = start + i, scores[i]
                             n_hits += 1
+                start += BLOCK
+                if start % pitch >= n_columns:
+                    start += pitch - start % pitch
         return n_hits
 
     def finish(self, const uint8_t[::1] planes, const int32_t[:, ::1] offsets, Hit[::1] hits):

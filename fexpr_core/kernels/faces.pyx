@@ -2,10 +2,14 @@
 
 from libc.math cimport exp, rint
 
+cdef enum:
+    CHUNK = 256
+
 
 def apply_head(const float[:, ::1] features, const float[:, ::1] head, float[:, ::1] out):
     """Fill out with features @ head[:-1] + head[-1]. Unlike BLAS, it gives a row the same answer in any batch."""
-    cdef Py_ssize_t i, feature, column, n_features = features.shape[1], n_columns = head.shape[1]
+    cdef Py_ssize_t i, k, chunk, feature, n_used, column, n_features = features.shape[1], n_columns = head.shape[1]
+    cdef Py_ssize_t used[CHUNK]
     cdef const float* weights
     cdef float* sums
     cdef float value
@@ -14,9 +18,13 @@ def apply_head(const float[:, ::1] features, const float[:, ::1] head, float[:, 
             sums, weights = &out[i, 0], &head[n_features, 0]
             for column in range(n_columns):
                 sums[column] = weights[column]
-            for feature in range(n_features):
-                value, weights = features[i, feature], &head[feature, 0]
-                if value != 0:  # most are, after a ReLU
+            for chunk in range((n_features + CHUNK - 1) // CHUNK):
+                n_used = 0  # most features are zero after a ReLU, and a branch on each would be mispredicted
+                for feature in range(chunk * CHUNK, min((chunk + 1) * CHUNK, n_features)):
+                    used[n_used] = feature
+                    n_used += features[i, feature] != 0
+                for k in range(n_used):
+                    value, weights = features[i, used[k]], &head[used[k], 0]
                     for column in range(n_columns):  # vectorised
                         sums[column] += value * weights[column]
 
