@@ -88,7 +88,9 @@ class DetectorSteps:
 
         def solve(_: Path) -> tuple[dict[str, Any], Economy | None]:
             backgrounds = self._scenes.backgrounds, self._held.backgrounds
-            cascade, economy = learn_policy(policy, steered, *views(train, policy.n_views, 1), n_labels, backgrounds, seed)
+            cascade, economy = learn_policy(
+                policy, steered, *views(train, policy.n_views, 1), n_labels, backgrounds, seed
+            )
             return {each.name: getattr(cascade, each.name) for each in fields(cascade) if each.init}, economy
 
         tables, economy = self._cache.step("policy", (key, policy), solve)

@@ -22,9 +22,9 @@ Floats = NDArray[np.floating]
 FEWEST_VIEWS = 4000
 BATCH = 1000
 # Each is a shrinkage, in units of the features' mean variance, and whether the fit leans on the base's own outputs.
-# The first carried best from one person in the validation clips to FERPlus's validation faces, for what a base lacks.
-PENALTIES = (30, False), (0.5, False), (3, False), (10, False), (100, False), (10, True), (30, True), (100, True)
-LEANING = 30  # how much less a direction is shrunk if one of the base's labels or signals reads it
+# The first carried best from one person in the validation clips to FERPlus's validation faces.
+PENALTIES = (100, True), (30, True), (10, True), (100, False), (30, False), (10, False), (3, False), (0.5, False)
+LEANING = 10  # how much less a direction is shrunk if one of the base's labels or signals reads it
 GAINS = np.geomspace(1 / 8, 2, 13)
 LOSS_TO_LEAVE_FIRST = 0.005  # so that a few held-out faces do not decide by chance
 MARGIN = 6  # logits between the mean faces of a signal's label and of the nearest other: from 0.05 to 0.95
@@ -110,8 +110,10 @@ def _sums(base: Model, crops: Crops, one_sided: bool, random: np.random.Generato
     shares, n_features = crops.shares, base.reader.features(crops.pixels[:1]).shape[1]
     gram, sums = np.zeros((n_features, n_features)), np.zeros((shares.shape[1], n_features))
     for start in range(0, len(shares), BATCH):
-        views = np.array([jitter(crop, random, 0.6, not one_sided) for crop in crops.pixels[start : start + BATCH]])
-        features = base.reader.features(degrade(views, random, base.reader.side, 0.6))
+        views = np.array(
+            [jitter(crop, random, may_mirror=not one_sided) for crop in crops.pixels[start : start + BATCH]]
+        )
+        features = base.reader.features(degrade(views, random, base.reader.side))
         gram += features.T @ features
         sums += shares[start : start + BATCH].T @ features
     return _Sums(gram, sums, shares.sum(0, np.float64))
