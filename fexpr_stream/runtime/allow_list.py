@@ -42,7 +42,7 @@ class _Authenticator(threading.Thread):
         super().__init__(daemon=True)
         self.lists: dict[bytes, AllowList] = {}
         # Made through a shadow, so that `destroy` leaves it to this thread. Without it, any peer would be admitted.
-        self._socket = zmq.Context.shadow(context.underlying).socket(zmq.REP)
+        self._socket: zmq.Socket = zmq.Context.shadow(context.underlying).socket(zmq.REP)
         self._socket.bind("inproc://zeromq.zap.01")
         self.start()
 

@@ -5,6 +5,7 @@ and one that is missing or incomplete shows as such.
 """
 
 import hashlib
+import sys
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -20,6 +21,7 @@ from ..tracks import TrackSummary
 
 FORMAT = 2
 """Format 1 lacks fields that have a default here, and is read as it is."""
+_SAMPLE_BYTES = 2**18
 
 
 class LaterFormatError(Exception):
@@ -121,8 +123,17 @@ def beside(stem: Path, suffix: str) -> Path:
 
 
 def stamp_of(files: Sequence[Path]) -> str:
-    statuses = (file.stat() for file in files)
-    return _joined([f"{s.st_size}:{s.st_mtime_ns}:{s.st_ctime_ns}:{s.st_ino}" for s in statuses])
+    return _joined([_stamp(file) for file in files])
+
+
+def _stamp(file: Path) -> str:
+    status = file.stat()
+    changed = str(status.st_ctime_ns)
+    if sys.platform == "win32":  # where that is the time of creation, and misses new content under an old date
+        with file.open("rb") as content:
+            content.seek(max(0, status.st_size - _SAMPLE_BYTES) // 2)
+            changed = hashlib.sha256(content.read(_SAMPLE_BYTES)).hexdigest()[:16]
+    return f"{status.st_size}:{status.st_mtime_ns}:{changed}:{status.st_ino}"
 
 
 def sha256_of(path: Path, pulse: Callable[[], None] = lambda: None) -> str:
