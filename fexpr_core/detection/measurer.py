@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..imaging.patches import Pixels, Spot, as_spots
 from ..imaging.picture import Picture
 from ..model import Model
-from ..nets.face_net import logit_of
+from ..nets.face_net import ONE_PASS, logit_of
 from ..nets.reader import Reading
 from ..nets.reading_net import COVERED, PITCH, YAW
 from ..nets.sighting import Sighting, distinct
@@ -30,6 +30,8 @@ class Proposal(NamedTuple):
     hidden: bool
     """It was missing from the frame before."""
     may_be_doubtful: bool
+    needs_check: bool
+    """The refining net has not been sure of it lately."""
 
 
 @dataclass(slots=True, eq=False)
@@ -47,6 +49,8 @@ class Measurement:
     """The track whose proposal led here."""
     change: float = inf
     """From that proposal's detail."""
+    checked: bool = False
+    """The refining net was sure of it."""
     given: Sighting | None = None
     """The caller's box that led here."""
 
@@ -98,10 +102,20 @@ class Measurer:
         """The faces that the reading net can both place and read, and the other proposals.
 
         The net sees little beyond the face, so its word counts only if the crop still shows what it showed before.
+        It also has mistakes of its own, so the refining net checks on it now and then.
         """
-        if self._thresholds is None:
+        if self._thresholds is None or self._face_net is None:
             return [], proposals
-        visible, unsure = [each for each in proposals if not each.hidden], [each for each in proposals if each.hidden]
+        settings, scores = self._face_net.settings, {}
+        if due := [each for each in proposals if each.needs_check and not each.hidden]:
+            faces = self._face_net.refine(picture, as_spots([each.face.spot() for each in due]), ONE_PASS)
+            scores = {each.track: face.score for each, face in zip(due, faces)}
+        visible: list[Proposal] = []
+        unsure: list[Proposal] = []
+        for proposal in proposals:
+            (unsure if proposal.hidden or scores.get(proposal.track, 1) < settings.find_score else visible).append(
+                proposal
+            )
         measured: list[Measurement] = []
         for tolerance in READS_WELL, PLACES_WELL:
             if not visible:
@@ -117,6 +131,7 @@ class Measurer:
                 elif each.change > FOLLOWS_WELL:
                     unsure.append(proposal)
                 else:
+                    each.checked = scores.get(proposal.track, 0) >= settings.start_score
                     measured.append(each)
             visible = off_centre
         return measured, unsure

@@ -1,11 +1,14 @@
 """One unbroken sighting of a face."""
 
+from math import inf
+
 from .. import kernels
 from ..detection.measurer import Measurement, Proposal
 from .appearance import Appearance, Thumbnails
 from .smoothing import SteadyExpression
 from .stillness import Stillness
 
+CHECK_INTERVAL_S = 0.5
 MOST_TRUST_S = 2.0
 LONGEST_TRUST_STEP_S = 0.5
 
@@ -16,12 +19,15 @@ class Track:
         self.motion = kernels.geometry.Motion(measured.face, time_s)
         self.appearance = Appearance(measured, thumbnail, time_s)
         self.steady_expression, self.stillness = SteadyExpression(), Stillness()
+        self._checked_s = -inf
         self._trust_s = 0.0
         """How much longer it may live on doubtful sightings. Sure ones earn this, so a mistake does not linger."""
 
     def expected(self, time_s: float) -> Proposal:
         face, detail = self.motion.expected(time_s), self.appearance.last.detail
-        return Proposal(self.number, face, detail, not self.visible, self._trust_s > 0)
+        return Proposal(
+            self.number, face, detail, not self.visible, self._trust_s > 0, time_s - self._checked_s > CHECK_INTERVAL_S
+        )
 
     def place(self, time_s: float) -> tuple[float, float, float]:
         """Where the whole face should be, and its height."""
@@ -32,6 +38,8 @@ class Track:
         face, step_s = measured.face, min(time_s - self.motion.seen_s, LONGEST_TRUST_STEP_S)
         trust_s = self._trust_s
         self._trust_s = max(trust_s - step_s, 0) if face.doubtful else min(trust_s + 2 * step_s, MOST_TRUST_S)
+        if measured.checked:
+            self._checked_s = time_s
         if face.cluster is None:
             face.cluster = self.motion.face.cluster
         self.appearance.keep(measured, time_s)

@@ -1,6 +1,8 @@
 """Each build of each kernel against the slow reference, on random models and odd sizes."""
 
 import os
+import subprocess
+import sys
 from importlib import import_module
 from itertools import pairwise
 
@@ -20,14 +22,10 @@ from fexpr_core.imaging.picture import Picture, to_octaves
 BUILDS = sorted({"baseline", kernels.BUILD})
 
 
-def use(build, monkeypatch):
-    for name in kernels._NAMES:
-        monkeypatch.setattr(kernels, name, import_module(f"fexpr_core.kernels.{build}.{name}"))
-
-
 @pytest.fixture(params=BUILDS)
 def build(request, monkeypatch):
-    use(request.param, monkeypatch)
+    for name in kernels._NAMES:
+        monkeypatch.setattr(kernels, name, import_module(f"fexpr_core.kernels.{request.param}.{name}"))
 
 
 @pytest.fixture(params=range(12))
@@ -203,17 +201,18 @@ def test_merge(build, random):
 
 
 @pytest.mark.skipif(len(BUILDS) < 2, reason="this CPU runs only the baseline build")
-def test_both_builds_find_the_same_faces(monkeypatch):
-    from fexpr_core import Analyzer
-    from fexpr_stream.sources.demo import demo_frame
-
-    results = []
-    for name in BUILDS:
-        use(name, monkeypatch)
-        analyzer = Analyzer()
-        results.append([analyzer.frame(demo_frame(i / 10, (641, 479)), i / 10) for i in range(6)])
-    assert results[0] == results[1]
-    assert all(results[0])
+def test_both_builds_find_the_same_faces():
+    script = (
+        "from fexpr_core import Analyzer\n"
+        "from fexpr_stream.sources.demo import demo_frame\n"
+        "analyzer = Analyzer()\n"
+        "print([analyzer.frame(demo_frame(i / 10, (641, 479)), i / 10) for i in range(6)])"
+    )
+    first, second = (
+        subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"FEXPR_KERNELS": name}, text=True)
+        for name in BUILDS
+    )
+    assert first == second and first.count("Face(") >= 6
 
 
 @pytest.mark.skipif(os.environ.get("FEXPR_CHECK_BOUNDS") != "1", reason="needs the build that checks bounds")

@@ -60,6 +60,18 @@ def test_a_large_picture_asks_more_of_a_face():
     assert [analyzer.image(picture)[0].unreliable_reason for picture in (small, large)] == [None, "doubtful"]
 
 
+def test_the_reading_net_alone_cannot_keep_a_track_alive():
+    """Its head is made to see a face everywhere, while the face fades too slowly for any one frame to show it."""
+    contents = Model.load("default").contents
+    head, reading = contents.reading.head.copy(), contents.reading
+    column = len(contents.labels) + len(contents.signals) + reading.measures.index("face")
+    head[:-1, column], head[-1, column] = 0, 20
+    analyzer = Analyzer(Model.from_bytes(pack(replace(contents, reading=replace(reading, head=head)))))
+    face, gravel = talker()[0], scenery()[5][:288, :352, 0]
+    results = play(lambda t: cv2.addWeighted(face, max(1 - t / 2, 0), gravel, min(t / 2, 1), 0), 3, 15, analyzer)
+    assert results[0] and not results[-1]
+
+
 def test_a_video_that_stalls_and_jumps_keeps_its_track():
     assert set(tracks_in(play(lambda t: talker()[round(30 * t) // 5 * 5], 4, 30))) == {1}
 
