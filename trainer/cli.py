@@ -1,5 +1,7 @@
 """The fexpr-train command. Each subcommand imports what it needs, so that --help is quick."""
 
+import io
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -73,6 +75,8 @@ def main() -> None:
 
     `fexpr-train train --help` lists the options for both.
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):  # labels and file names may be in any script
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 @main.command()

@@ -15,6 +15,7 @@ SAVED = {
     "a title and empty rows": "My study,\n,\n" + CLEAN.replace("2.png", ",\n\n2.png") + ",\n",
     "spaces and quotes": 'File , Label\n"a/1.png", "glad"\n2.png , müde\n3.png,glad ',
     "backslashes and case": CLEAN.replace("a/", "a\\").replace("3.png,glad", "3.png,GLAD"),
+    "a full stop": CLEAN.replace("3.png,glad", "3.png,glad."),
     "accents apart": CLEAN + "2.png,mu\u0308de\n",
     "more columns": "n,label,file,\n1,glad,a/1.png,\n2,müde,2.png,\n3,glad,3.png,\n",
     "columns that mean the same": "class,path,file,label\n0,x,a/1.png,glad\n1,x,2.png,müde\n0,x,3.png,glad\n",
@@ -95,6 +96,12 @@ def test_labels_are_renamed_and_merged_and_the_rest_is_counted(tmp_path):
     assert list(map(str, votes.left_out)) == ["left out 1 of 3 pictures or clips, which have another label: bored (1)"]
     with pytest.raises(TrainingError, match="cannot map jyo"):
         read_votes(tmp_path, None, {"jyo": "happy"})
+
+
+def test_a_large_set_is_thinned_from_its_commonest_labels(tmp_path):
+    (tmp_path / "labels.csv").write_text("file,label\n" + "".join(f"{i}.png,{'ab'[i < 3]}\n" for i in range(50)))
+    votes = read_votes(tmp_path).at_most(10, seed=0)
+    assert votes.shares.sum(0).tolist() == [7, 3] and "left out 40 " in str(votes.left_out[0])
 
 
 def test_a_runs_own_cache_is_not_a_label(tmp_path):

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from fexpr_trainer.datasets import crops
+from fexpr_trainer.datasets.labels import read_votes
 from media_files import write_video
 from staging import centre, staged
 from training_data import crop_of, fexpr_train, save, write_labelled
@@ -67,6 +69,14 @@ def test_a_table_of_stretches_is_scored_on_people_who_were_held_out(tmp_path, be
     assert re.search("faces +40\n", said) and re.search("held out +people", said) and "left out" not in said
     assert low <= accuracy(said) <= high and Model.load(out).labels == ("down", "up")
     assert bool(re.search(r"anna\.mp4 at \d\.\d s", Path(f"{out}.html").read_text("utf-8"))) == (low == 0)
+
+
+def test_a_long_clip_is_thinned_evenly(tmp_path, monkeypatch):
+    monkeypatch.setattr(crops, "MOST_FRAMES", 8)
+    clip(tmp_path / "long/1.mp4", 0, 0, 0)
+    clip(tmp_path / "short/1.mp4", 1)
+    origins = crops.load_crops(read_votes(tmp_path), 48, "auto", Model.load("default")).origins
+    assert [round(10 * origin.time_s) for origin in origins] == [*range(0, 30, 4), *range(0, 10, 2)]
 
 
 def test_faults_in_clips_are_named(tmp_path):

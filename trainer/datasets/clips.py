@@ -29,8 +29,11 @@ def is_clip(path: Path) -> bool:
     return path.suffix.lower() in VIDEO_EXTENSIONS
 
 
-def read_frames(path: Path, spans: Sequence[Span]) -> Iterator[tuple[float, Pixels, list[int]]]:
-    """Up to FPS frames a second that are shown within the spans: the time, the grey pixels, and the spans' indices."""
+def read_frames(path: Path, spans: Sequence[Span], missed: list[str]) -> Iterator[tuple[float, Pixels, list[int]]]:
+    """Up to FPS frames a second that are shown within the spans: the time, the grey pixels, and the spans' indices.
+
+    Damage is added to `missed`.
+    """
     from fexpr_stream.media.opening import open_file  # PyAV is loaded only if there is a clip
     from fexpr_stream.media.sampled import SampledFile
 
@@ -44,6 +47,7 @@ def read_frames(path: Path, spans: Sequence[Span]) -> Iterator[tuple[float, Pixe
                 if within := [i for i, span in enumerate(spans) if span.start_s <= frame.time < span.end_s]:
                     yield frame.time, frame.grey(), within
         finally:
+            missed += [f"{path} ({warning})" for warning in clip.media.warnings]
             clip.media.close()
     except MediaError as error:
         raise TrainingError(f"cannot read {path} ({error})") from None

@@ -19,6 +19,7 @@ from .labels import Item, Votes
 from .pictures import LeftOut, read_pictures, some
 
 MOST_FRAMES = 150  # of one item, so that a long clip does not outweigh the others
+MOST_FRAMES_IN_ALL = 20_000
 SCENE_PX = 48
 SEVERAL, NONE = "several faces", "no face"
 
@@ -67,13 +68,6 @@ class Crops:
         unclear = LeftOut(f"of the score {(~agreed).sum()} of {len(agreed)} faces, on which the votes do not agree")
         return self if agreed.all() else replace(self[agreed], left_out=(*self.left_out, unclear))
 
-    def evenly(self, most: int, seed: int) -> "Crops":
-        """At most so many, with as many of each class as there can be."""
-        turns, classes = np.random.default_rng(seed).random(len(self.pixels)), self.classes
-        for i in range(len(self.labels)):
-            turns[classes == i] = turns[classes == i].argsort()
-        return self[turns.argsort(kind="stable")[:most]]
-
     def require_each_label(self, fewest: int, purpose: str) -> None:
         counts = np.bincount(self.classes, minlength=len(self.labels))
         if short := [f"{label} has {count}" for label, count in zip(self.labels, counts) if count < fewest]:
@@ -98,8 +92,9 @@ def load_crops(votes: Votes, side: int, kind: Kind, model: Model | None) -> Crop
     found, left_out = _from_pictures(pictures, side, kind, model)
     if model:
         missed = list[str]()
+        most = min(-(-MOST_FRAMES_IN_ALL // max(sum(map(len, clips.values())), 1)), MOST_FRAMES)
         for file, items in tqdm(clips.items(), desc="clips", unit="clip", delay=1, mininterval=2):
-            found += _from_clip(file, items, side, model, missed)
+            found += _from_clip(file, items, side, model, most, missed)
         left_out += [LeftOut("frames of clips", missed)] if missed else []
     if not found:
         raise TrainingError("there is no face to use" + "".join(f"; {each}" for each in left_out))
@@ -135,21 +130,28 @@ def _cut_faces(pictures: Iterator[Pixels], side: int, model: Model) -> Iterator[
             yield framing.crops(picture, faces[:1], side)[0], fit_crop(grey, SCENE_PX), _fault(faces) or "photo"
 
 
-def _from_clip(file: Path, items: dict[int, Item], side: int, model: Model, missed: list[str]) -> list[_Found]:
-    """What gave no face is added to `missed`."""
+def _from_clip(
+    file: Path, items: dict[int, Item], side: int, model: Model, most: int, missed: list[str]
+) -> list[_Found]:
+    """At most so many faces for each item, evenly spaced. What gave no face is added to `missed`."""
     analyzer, rows = Analyzer(model), list(items)
     found, faults = {row: list[_Found]() for row in rows}, Counter[str]()
-    for time_s, grey, within in read_frames(file, [item.span or Span() for item in items.values()]):
+    n_seen, strides = Counter[int](), dict.fromkeys(rows, 1)
+    for time_s, grey, within in read_frames(file, [item.span or Span() for item in items.values()], missed):
         faces = [_sighting(face) for face in analyzer.frame(grey, time_s) if face.unreliable_reason != "doubtful"]
         faces.sort(key=lambda face: -face.height)
         faults[fault := _fault(faces)] += 1
         if not fault:
             crop, scene = model.contents.framing.crops(Picture(grey), faces[:1], side)[0], fit_crop(grey, SCENE_PX)
             for row in (rows[i] for i in within):
-                found[row].append(_Found(row, crop, Origin(items[row], time_s, scene)))
+                if n_seen[row] % strides[row] == 0:
+                    found[row].append(_Found(row, crop, Origin(items[row], time_s, scene)))
+                if len(found[row]) > most:
+                    found[row], strides[row] = found[row][::2], 2 * strides[row]
+                n_seen[row] += 1
     missed += [f"{file} ({fault} in {n} of {faults.total()})" for fault, n in faults.items() if fault]
     missed += [f"{file} (all from {span.start_s:g} s)" for row in rows if (span := items[row].span) and not found[row]]
-    return [each for frames in found.values() for each in frames[:: -(-len(frames) // MOST_FRAMES) or 1]]
+    return [each for frames in found.values() for each in frames]
 
 
 def _sighting(face: Face) -> Sighting:

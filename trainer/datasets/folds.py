@@ -17,6 +17,7 @@ FEWEST_FOR_A_LABEL = 3
 # Correlations of detail. In FERPlus and FairFace, 99% of faces are under 0.72 with every other person's.
 SAME_FACE, SAME_SCENE = 0.85, 0.9
 MOSTLY = 2 / 3
+NAME_PEOPLE = "To hold out people, give each a folder inside the label's, or add a `person` column."
 
 Indices = NDArray[np.intp]
 
@@ -52,9 +53,9 @@ def _groupings(crops: Crops, lots: NDArray[np.float64]) -> Iterator[tuple[Indice
         caution = f"People could not be held out: too few of them show {some(_in_one(people, crops) or crops.labels)}. "
     elif n_named:
         caution = f"People could not be held out: {len(items) - n_named} of {len(items)} faces name none. "
-    caution += "Whoever is on both sides makes the figures better than they will be for other people."
+    caution += "If anyone was both learnt from and scored, the figures are better than they will be for others."
     if not n_named:
-        caution += " To hold out people, give each a folder inside the label's, or add a `person` column."
+        caution += f" {NAME_PEOPLE}"
 
     alike = _with_near_copies(files, crops, np.ones(len(files), bool))
     if not (lone := _in_one(alike, crops, MOSTLY, files)):
@@ -72,7 +73,9 @@ def _groupings(crops: Crops, lots: NDArray[np.float64]) -> Iterator[tuple[Indice
     nothing = HeldOut(
         None,
         f"Nothing could be held out, since {some(lone or crops.labels)} come{'s' * (len(lone) == 1)} from one clip, or "
-        "from pictures that look like frames of one. Add another person, or try the bundle on one with `evaluate`.",
+        "from pictures that look like frames of one. Add another person, or try the bundle on one with `evaluate`. "
+        + NAME_PEOPLE
+        * (not n_named),
     )
     yield _numbered(lots.tolist()), nothing
     yield _numbered(range(len(lots))), nothing

@@ -51,6 +51,8 @@ class Votes:
 
     def only(self, wanted: Sequence[str]) -> "Votes":
         """An item is left out if most of its votes are for a label that is not wanted."""
+        if tuple(wanted) == self.labels:
+            return self
         shares = np.zeros((len(self.items), len(wanted)), np.float32)
         for i, column in enumerate(map(self.column, wanted)):
             if column is not None:
@@ -65,7 +67,22 @@ class Votes:
         if others := Counter(self.labels[i] for i in self.shares.argmax(1)[~kept]):
             what = f"{others.total()} of {len(kept)} pictures or clips, which have another label"
             left_out += (LeftOut(what, [f"{label} ({count})" for label, count in others.most_common()]),)
-        return Votes(list(compress(self.items, kept)), tuple(wanted), shares[kept] if others else shares, left_out)
+        return Votes(list(compress(self.items, kept)), tuple(wanted), shares[kept], left_out)
+
+    def at_most(self, most: int, seed: int) -> "Votes":
+        if len(self.items) <= most:
+            return self
+        kept = np.sort(evenly(self.shares.argmax(1), most, seed))
+        more = LeftOut(f"{len(self.items) - most} pictures or clips of the commonest labels, past the {most} needed")
+        return Votes([self.items[i] for i in kept], self.labels, self.shares[kept], (*self.left_out, more))
+
+
+def evenly(classes: NDArray[np.intp], most: int, seed: int) -> NDArray[np.intp]:
+    """The indices of at most so many, with as many of each class as there can be."""
+    turns = np.random.default_rng(seed).random(len(classes))
+    for i in np.unique(classes):
+        turns[classes == i] = turns[classes == i].argsort()
+    return turns.argsort(kind="stable")[:most]
 
 
 def read_votes(source: Path, wanted: Sequence[str] | None = None, renames: Mapping[str, str] = {}) -> Votes:
@@ -98,8 +115,8 @@ def read_every_label(source: Path, renames: Mapping[str, str] = {}) -> Votes:
 
 
 def folded(name: str) -> str:
-    """Names that differ only in case, or in how an accent is stored, are one."""
-    return unicodedata.normalize("NFKC", name).casefold()
+    """Names that differ only in case, in a closing full stop, or in how an accent is stored, are one."""
+    return unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
 
 
 def _renamed(votes: Votes, renames: Mapping[str, str]) -> Votes:
@@ -130,7 +147,7 @@ def _from_folders(root: Path) -> Votes:
     used = {label for _, label in pairs}
     if empty := [str(folder) for folder in folders if folder.name not in used]:
         raise TrainingError(f"there are no pictures in {some(empty)}, and no clips")
-    left_out = LeftOut(f"{len(others)} files that are not named like pictures or clips", others)
+    left_out = LeftOut("files that are not named like pictures or clips", others)
     return _one_vote_each(pairs, (left_out,) if others else ())
 
 

@@ -16,7 +16,7 @@ from ..cascade.policy import relabel
 from ..datasets.crops import Crops
 from ..datasets.folds import deal
 from ..datasets.labels import folded, read_votes
-from ..datasets.pictures import LeftOut, some
+from ..datasets.pictures import some
 from ..errors import TrainingError
 from ..recipe import Recipe
 from ..scores import Scores, SignalScores
@@ -26,8 +26,6 @@ from .labelled import Labelled
 from .outcome import Findings, Outcome, finished
 from .reading import ReadingSteps
 from .run import require_train_extra, with_leaf_weight
-
-MOST_FACES = 20_000  # for a head, whose fit holds all their features
 
 
 def train_from_base(recipe: Recipe, data: Path, cache: Cache) -> Outcome:
@@ -39,8 +37,8 @@ def train_from_base(recipe: Recipe, data: Path, cache: Cache) -> Outcome:
         _check_signals(base, read_votes(data / recipe.data.expressions, recipe.data.labels, recipe.data.map).labels)
     if net and net.layers:
         require_train_extra("torch", "onnx")
-        return _with_new_net(base, recipe, Labelled.load(recipe, data, net.side, base, hold_out=True), cache)
-    labelled = Labelled.load(recipe, data, base.reader.side, base, hold_out=base.contents.reading is None)
+        return _with_new_net(base, recipe, Labelled.load(recipe, data, net.side, base), cache)
+    labelled = Labelled.load(recipe, data, base.reader.side, base, for_head=bool(base.contents.reading))
     if base.contents.reading:
         return _with_new_head(base, recipe, labelled)
     return _scored(_relabelled(base, labelled.train), base, recipe, labelled, Findings())
@@ -89,10 +87,6 @@ def _with_new_head(base: Model, recipe: Recipe, labelled: Labelled) -> Outcome:
             "yours can only be blends of those. `--base default` has features to learn from.",
             file=sys.stderr,
         )
-    if len(crops.pixels) > MOST_FACES:
-        more = LeftOut(f"{len(crops.pixels) - MOST_FACES} faces of the commonest labels, past the {MOST_FACES} needed")
-        crops = replace(crops.evenly(MOST_FACES, recipe.seed), left_out=(*crops.left_out, more))
-        labelled = replace(labelled, train=crops)
     folds, held_out = deal(crops)
     fit = fit_head(base, crops, folds, as_signals=recipe.beside, tune=held_out.unit is not None, seed=recipe.seed)
     contents = _with_signals(base, crops, fit) if recipe.beside else _with_labels(base, crops, fit)

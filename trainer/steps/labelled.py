@@ -8,12 +8,13 @@ from fexpr_core import Model
 
 from ..datasets.crops import Crops, load_crops
 from ..datasets.folds import HeldOut, deal
-from ..datasets.labels import read_votes
+from ..datasets.labels import evenly, read_votes
 from ..datasets.pictures import LeftOut
 from ..recipe import Recipe
 from .cache import fingerprint
 
 GIVEN = HeldOut("the recipe's validation set")
+MOST_FOR_A_HEAD = 20_000  # pictures or clips: its fit holds the features of all
 
 
 @dataclass(frozen=True)
@@ -24,21 +25,24 @@ class Labelled:
     held_out: HeldOut = GIVEN
 
     @classmethod
-    def load(cls, recipe: Recipe, data: Path, side: int, base: Model | None, *, hold_out: bool) -> Self:
-        """`held` is the recipe's validation set; or else, with `hold_out`, one fold of the faces."""
+    def load(cls, recipe: Recipe, data: Path, side: int, base: Model | None, *, for_head: bool = False) -> Self:
+        """`held` is the recipe's validation set; or else one fold of the faces, unless they are `for_head`."""
         names, held, held_out = recipe.data, None, GIVEN
 
-        def crops(name: str, labels: list[str] | None, renames: dict[str, str]) -> Crops:
-            return load_crops(read_votes(data / name, labels, renames), side, names.pictures, base)
+        def crops(name: str, labels: list[str] | None) -> Crops:
+            votes = read_votes(data / name, labels, names.map)
+            votes = votes.at_most(MOST_FOR_A_HEAD, recipe.seed) if for_head else votes
+            return load_crops(votes, side, names.pictures, base)
 
-        train = crops(names.expressions, names.labels, names.map)
+        train = crops(names.expressions, names.labels)
         if names.validation is not None:
-            held = crops(names.validation, list(train.labels), names.map).clear()
-        elif hold_out:
+            held = crops(names.validation, list(train.labels)).clear()
+        elif not for_head:
             folds, held_out = deal(train)
             train, held = train[folds > 0], replace(train[folds == 0], left_out=()).clear()
         if names.n_labelled:
-            train = train.clear().evenly(names.n_labelled, recipe.seed)
+            clear = train.clear()
+            train = clear[evenly(clear.classes, names.n_labelled, recipe.seed)]
         train.require_each_label(1, "to train on")
         return cls(train, held, held_out)
 

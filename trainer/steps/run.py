@@ -36,7 +36,7 @@ class Run:
             if not self._unlabelled:
                 raise TrainingError(f"there are no pictures in {data / recipe.teacher.unlabelled}")
         side = recipe.expression_net.side if recipe.expression_net else CROP_PX
-        self._labelled = labelled = Labelled.load(recipe, data, side, None, hold_out=True)
+        self._labelled = labelled = Labelled.load(recipe, data, side, None)
         assert labelled.held
         self.train, self.held, self._hashes = labelled.train, labelled.held, labelled.hashes
         self.scenes, self.held_scenes = load_scenes(data / recipe.data.faces, data / recipe.data.backgrounds)
