@@ -123,6 +123,7 @@ class Recipe(Section):
     seed: Annotated[int, Meta(ge=0, le=2**31)] = 0
     base: str | None = None
     beside: bool = False
+    n_reads: Annotated[int, Meta(ge=1, le=6)] = 1
     data: DataRecipe = msgspec.field(default_factory=DataRecipe)
     cascade: CascadeRecipe | None = None
     steering: SteeringRecipe | None = None

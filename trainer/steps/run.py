@@ -68,7 +68,7 @@ class Run:
         detector = DetectorSteps(recipe, self.cache, scenes, self.held_scenes)
         _, self.findings.survival = detector.stages
         cascade, self.findings.economy = detector.dtc(self.train)
-        contents = Contents(recipe.name, self.train.labels, cascade, FRAMING)
+        contents = Contents(recipe.name, self.train.labels, cascade, FRAMING, n_reads=recipe.n_reads)
         if recipe.expression_net:
             contents = replace(contents, reading=reading.net(detector), signals=SIGNALS if taught else ())
         if recipe.face_net:
