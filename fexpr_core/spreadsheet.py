@@ -89,7 +89,7 @@ class Row:
     def seconds(self, column: str) -> float:
         """A time written as seconds, m:ss or h:mm:ss, with a decimal point or comma."""
         if not (match := _TIME.fullmatch(self._with_point(column))):
-            text = self.cells[column]
+            text = self.cells.get(column, "")
             raise SheetError(f"{self.place}: {column} is {text!r}, but must be a time such as 75, 75.5 or 1:15.5")
         hours, minutes, whole, _, fraction = match.groups("")
         return float(f"{3600 * int(hours or 0) + 60 * int(minutes or 0) + int(whole or 0)}.{fraction}")

@@ -160,3 +160,11 @@ def test_a_face_that_the_bundle_misses_never_becomes_a_background(tmp_path):
     shutil.copy(tmp_path / "people/found.png", tmp_path / "rooms")
     assert "found.png" in fexpr_train("add-photos", tmp_path / "rooms", "--backgrounds", "--data", data).stderr
     assert len(list(data.glob("backgrounds/rooms/*"))) == 1 and not (data / "faces/rooms").exists()
+
+
+@needs_torch
+def test_a_base_with_a_reading_net_of_its_own(data, tmp_path):
+    recipe = 'base = "default"\n' + NETS[NETS.index("[expression_net]") :]
+    train(recipe, data / "labelled", out := tmp_path / "model.fexpr")
+    assert share_right(out) >= 0.8 and Model.load(out).signals == ()
+    assert "takes no `layers`" in train(recipe, data / "labelled", out, "--beside", status=2).stderr
