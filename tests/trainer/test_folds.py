@@ -59,7 +59,7 @@ def test_the_frames_of_two_clips_cannot_be_held_out(alike):
 
     strays = [(label, texture(500 + label), Origin(Item(Path(f"{label}/blurred.png")))) for label in (0, 1)]
     _, held_out = deal(crops_of([frame(label, i) for label in (0, 1) for i in range(20)] + strays))
-    assert held_out.unit is None and "a, b come from one clip" in held_out.caution
+    assert held_out.unit is None and "a, b are from one clip" in held_out.caution
 
 
 def test_clips_are_held_out_where_people_cannot_be_and_that_is_said():

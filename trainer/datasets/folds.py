@@ -14,10 +14,10 @@ from .pictures import lot, some
 
 N_FOLDS = 5
 FEWEST_FOR_A_LABEL = 3
-# Correlations of detail. In FERPlus and FairFace, 99% of faces are under 0.72 with every other person's.
-SAME_FACE, SAME_SCENE = 0.85, 0.9
+# Correlations of detail. In FERPlus and FairFace, 99% of faces are under 0.72 with every other person's, and
+# unrelated scenes are under 0.5. Frames half a second apart mostly have scenes over 0.8, unless the camera is carried.
+SAME_FACE, SAME_SCENE = 0.85, 0.8
 MOSTLY = 2 / 3
-NAME_PEOPLE = "To hold out people, give each a folder inside the label's, or add a `person` column."
 
 Indices = NDArray[np.intp]
 
@@ -44,39 +44,31 @@ def deal(crops: Crops) -> tuple[Indices, HeldOut]:
 
 def _groupings(crops: Crops, lots: NDArray[np.float64]) -> Iterator[tuple[Indices, HeldOut]]:
     """Ways to keep faces together, from the best to the worst."""
-    items, caution = [origin.item for origin in crops.origins], ""
-    files = _numbered(item.file for item in items)
-    is_frame = np.array([origin.time_s is not None for origin in crops.origins])
-    if (n_named := sum(bool(item.person) for item in items)) == len(items):
+    items = [origin.item for origin in crops.origins]
+    n_unnamed = sum(not item.person for item in items)
+    if n_unnamed == 0:
         people = _numbered(item.person for item in items)
-        yield people, HeldOut("people")
-        caution = f"People could not be held out: too few of them show {some(_in_one(people, crops) or crops.labels)}. "
-    elif n_named:
-        caution = f"People could not be held out: {len(items) - n_named} of {len(items)} faces name none. "
-    caution += "If anyone was both learnt from and scored, the figures are better than they will be for others."
-    if not n_named:
-        caution += f" {NAME_PEOPLE}"
+        yield people, HeldOut(f"people ({some(sorted({item.person for item in items}))})")
+        advice = f"People could not be held out: too few show {some(_in_one(people, crops) or crops.labels)}."
+    elif n_unnamed < len(items):
+        advice = f"People could not be held out: {n_unnamed} of {len(items)} faces name none."
+    else:
+        advice = "To hold out people, give each a folder inside the label's, or add a `person` column."
 
+    caution = (
+        f"If anyone was both learnt from and scored, the figures are better than they will be for others. {advice}"
+    )
+    files, is_frame = _numbered(item.file for item in items), np.array([o.time_s is not None for o in crops.origins])
     alike = _with_near_copies(files, crops, np.ones(len(files), bool))
     if not (lone := _in_one(alike, crops, MOSTLY, files)):
-        yield (
-            alike,
-            HeldOut(
-                "clips, with those that look alike" if is_frame.any() else "pictures, with their near copies", caution
-            ),
-        )
+        yield alike, HeldOut(f"{'clips' if is_frame.any() else 'pictures'}, with those that look alike", caution)
     if is_frame.any():
         clips = _with_near_copies(files, crops, ~is_frame)
         if not (lone := _in_one(clips, crops, MOSTLY, files)):
             yield clips, HeldOut("clips", f"The clips look alike, as those of one person or place do. {caution}")
 
-    nothing = HeldOut(
-        None,
-        f"Nothing could be held out, since {some(lone or crops.labels)} come{'s' * (len(lone) == 1)} from one clip, or "
-        "from pictures that look like frames of one. Add another person, or try the bundle on one with `evaluate`. "
-        + NAME_PEOPLE
-        * (not n_named),
-    )
+    cause = f"the faces of {some(lone or crops.labels)} are from one clip, or look like frames of one"
+    nothing = HeldOut(None, f"Nothing could be held out: {cause}. Add another person, or use `evaluate`. {advice}")
     yield _numbered(lots.tolist()), nothing
     yield _numbered(range(len(lots))), nothing
 
