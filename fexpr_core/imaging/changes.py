@@ -8,7 +8,7 @@ import numpy as np
 from .patches import Pixels
 from .picture import Picture
 
-UNCHANGED_LEVELS = 5  # the most that a cell's mean may change by
+UNCHANGED_LEVELS, UNCHANGED_SHARE = 3, 0.08  # together, the most that a cell's mean may change by
 CELLS_PER_FACE = 3
 GRID_PX = 64  # a part's edges lie on this, so that parts come in few sizes
 
@@ -40,7 +40,8 @@ class ChangeDetector:
         if cells.shape != self._cells.shape:
             self._cells = cells.copy()
             return Changes(octaves, 0, 0, np.ones_like(cells), cell_px)
-        changed = cv2.threshold(cv2.absdiff(cells, self._cells), UNCHANGED_LEVELS, 1, cv2.THRESH_BINARY)[1]
+        allowed = cv2.convertScaleAbs(cells, alpha=UNCHANGED_SHARE, beta=UNCHANGED_LEVELS)
+        changed = cv2.compare(cv2.absdiff(cells, self._cells), allowed, cv2.CMP_GT)
         x, y, width, height = (n_cells * cell_px for n_cells in cv2.boundingRect(changed))
         if not width:
             return None

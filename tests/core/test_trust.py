@@ -12,6 +12,7 @@ from staging import play, staged, tracks_in
 from fexpr_core import Analyzer, Hints, Model
 from fexpr_core.bundle import pack
 from fexpr_core.limits import STILL_AFTER_S
+from fexpr_core.toolkit import MEASURES, Detector, Picture
 
 
 def test_a_cut_between_people_in_one_light_and_on_one_ground_starts_a_track():
@@ -61,14 +62,14 @@ def test_a_large_picture_asks_more_of_a_face():
 
 
 def test_the_reading_net_alone_cannot_keep_a_track_alive():
-    """Its head is made to see a face everywhere, while the face fades too slowly for any one frame to show it."""
-    contents = Model.load("default").contents
-    head, reading = contents.reading.head.copy(), contents.reading
-    column = len(contents.labels) + len(contents.signals) + reading.measures.index("face")
-    head[:-1, column], head[-1, column] = 0, 20
-    analyzer = Analyzer(Model.from_bytes(pack(replace(contents, reading=replace(reading, head=head)))))
-    face, gravel = talker()[0], scenery()[5][:288, :352, 0]
-    results = play(lambda t: cv2.addWeighted(face, max(1 - t / 2, 0), gravel, min(t / 2, 1), 0), 3, 15, analyzer)
+    """Its head is made to see one face everywhere, while the face fades too slowly for any one frame to show it."""
+    face, gravel, model = talker()[0], scenery()[5][:288, :352, 0], Model.load("default")
+    contents, head, n_measures = model.contents, model.contents.reading.head.copy(), len(MEASURES)
+    crop = contents.framing.crops(Picture(face), Detector(model, None).search(Picture(face)), model.reader.side)
+    head[-1, -n_measures:] += model.reader.features(crop)[0] @ head[:-1, -n_measures:]
+    head[:-1, -n_measures:] = 0
+    analyzer = Analyzer(Model.from_bytes(pack(replace(contents, reading=replace(contents.reading, head=head)))))
+    results = play(lambda t: cv2.addWeighted(face, max(1 - t / 2, 0), gravel, min(t / 2, 1), 0), 3, 30, analyzer)
     assert results[0] and not results[-1]
 
 
