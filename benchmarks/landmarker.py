@@ -37,12 +37,9 @@ def compare(title, videos, tiles_of, task, model):
         for tile in zip(*map(tiles_of, frames)):
             results, seconds = timed(landmarker_calls(task, tile))
             totals.update(theirs=seconds, their_faces=sum(len(result.face_blendshapes) for result in results))
-    ours, theirs, our_faces, their_faces = (
-        totals[key] / totals["frames"] for key in ("ours", "theirs", "our_faces", "their_faces")
-    )
-    print(
-        f"| {title} | {1e3 * ours:.2f} | {1e3 * theirs:.1f} | {theirs / ours:.1f} | {our_faces:.2f}, {their_faces:.2f} |"
-    )
+    ours, theirs = (1e3 * totals[key] / totals["frames"] for key in ("ours", "theirs"))
+    n_faces = ", ".join(f"{totals[key] / totals['frames']:.2f}" for key in ("our_faces", "their_faces"))
+    print(f"| {title} | {ours:.2f} | {theirs:.1f} | {theirs / ours:.1f} | {n_faces} |")
 
 
 def twelve_tiles(frame):
