@@ -64,10 +64,10 @@ def figures(values, wanted):
 
 def frame_cost(model, base, frames):
     """The CPU time of a frame over the base's, taking turns."""
-    spent = np.zeros((2, 15))
+    spent = np.zeros((2, 20))
     for turn in range(spent.shape[1]):
-        for i, analyzer in enumerate((Analyzer(model), Analyzer(base))):
-            start = time.thread_time()
+        for i in turn % 2, 1 - turn % 2:
+            analyzer, start = Analyzer((model, base)[i]), time.thread_time()
             for pair in frames:
                 analyzer.frame(*pair)
             spent[i, turn] = time.thread_time() - start
