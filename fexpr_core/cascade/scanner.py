@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from math import log2
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import cv2
 import numpy as np
@@ -13,6 +13,8 @@ from ..imaging.patches import N_COLUMNS, Pixels, Spots, merge
 from ..limits import MAX_SCANNED_PIXELS
 from .planes import FOOTPRINT_CELLS, Planes
 from .tables import HIT, WINDOW_CELLS, Cascade, Integers, Records, locate
+
+Wanted: TypeAlias = kernels.cascade.Wanted
 
 MARGIN_CELLS = 3  # how far a window may hang over the edge, to find a face that the edge cuts
 SNAP = 1.02  # a level this close to an octave is that octave, which saves scaling it
@@ -41,10 +43,6 @@ class Level(NamedTuple):
     def geometry(self) -> tuple[int, float, float, float, float]:
         """What the kernels need to tell where a window is in the picture."""
         return self.pitch, WINDOW_CELLS / 2 - MARGIN_CELLS, self.cell_width, self.cell_height, self.face_height
-
-
-Wanted = tuple[Pixels, float, Spots]
-"""Narrows a scan: a coarse map that is set where a window must touch, its cells' size, and the faces to pass over."""
 
 
 def default_min_face_px(height: int, width: int) -> float:
@@ -82,9 +80,9 @@ class Scanner:
             scaled = cv2.resize(octaves[level.octave], level.size, interpolation=cv2.INTER_LINEAR)
             planes = self._planes.compute(scaled, MARGIN_CELLS, level.n_rows, level.pitch)
             grid = level.pitch, level.n_window_rows, level.n_window_columns
-            hits = self._hits[: runner.root(planes, level.offsets, *grid, self._hits)]
-            if wanted and len(hits):
-                hits = hits[: kernels.spots.keep_new(hits, *level.geometry, *wanted)]
+            if wanted:
+                wanted.enter_level(*level.geometry)
+            hits = self._hits[: runner.root(planes, level.offsets, *grid, self._hits, wanted)]
             if len(hits) > (limit := 100 + int(self._cascade.busiest_share * level.n_windows)):
                 hits = hits[np.sort(hits["score"].argsort(kind="stable")[-limit:])]
             yield level, planes, hits[: runner.finish(planes, level.offsets, hits)] if len(hits) else hits

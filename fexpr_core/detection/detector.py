@@ -5,7 +5,7 @@ from math import exp
 import numpy as np
 
 from .. import kernels
-from ..cascade.scanner import Scanner, default_min_face_px
+from ..cascade.scanner import Scanner, Wanted, default_min_face_px
 from ..face import Box
 from ..imaging.changes import Changes
 from ..imaging.patches import CLUSTER, SCORE, SIZE, Spots, as_spots
@@ -50,7 +50,8 @@ class Detector:
             candidates = self._scanner.candidates(picture.octaves, smallest)
         else:
             in_part = as_spots([(face.x - changes.left, face.y - changes.top, face.height, 0, 0, 0) for face in known])
-            candidates = self._scanner.candidates(changes.octaves, smallest, (changes.cells, changes.cell_px, in_part))
+            wanted = Wanted(changes.cells, changes.cell_px, in_part)
+            candidates = self._scanner.candidates(changes.octaves, smallest, wanted)
             candidates[:, :SIZE] += changes.left, changes.top
         if not len(candidates):
             return known

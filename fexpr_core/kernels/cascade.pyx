@@ -5,7 +5,7 @@ The tables are trusted here: fexpr_core.cascade.Cascade has checked every index 
 
 from libc.stdint cimport int8_t, int16_t, int32_t, uint8_t, uint16_t, uint64_t
 
-from fexpr_core.kernels.rows cimport Hit
+from fexpr_core.kernels.rows cimport Hit, is_on
 
 cdef enum:
     CELLS = 12  # a window's side
@@ -92,6 +92,47 @@ def total(const uint8_t[::1] planes, const Tree[::1] trees, const int32_t[:, ::1
                 out[start + i] = scores[i]
 
 
+cdef class Wanted:
+    """Narrows a scan to the windows that touch a set cell of a coarse map, and are on no known face."""
+
+    cdef const uint8_t[:, ::1] cells
+    cdef const float[:, ::1] known
+    cdef float cell_px, origin, step_x, step_y, size
+    cdef Py_ssize_t pitch
+
+    def __init__(self, cells, cell_px, known):
+        self.cells, self.cell_px, self.known = cells, cell_px, known
+
+    def enter_level(self, pitch, origin, step_x, step_y, size):
+        """The level's geometry is given as to `spots.place`."""
+        self.pitch, self.origin, self.step_x, self.step_y, self.size = pitch, origin, step_x, step_y, size
+
+    cdef bint may_want(self, Py_ssize_t first, Py_ssize_t last) except -1 nogil:
+        """Whether the rectangle round a run of windows touches a set cell."""
+        cdef Py_ssize_t top = first // self.pitch, bottom = last // self.pitch, row, column
+        cdef Py_ssize_t left = first % self.pitch if top == bottom else 0
+        cdef Py_ssize_t right = last % self.pitch if top == bottom else self.pitch
+        left, right = max(self.cell(left, self.step_x, -1), 0), self.cell(right, self.step_x, 1)
+        top, bottom = max(self.cell(top, self.step_y, -1), 0), self.cell(bottom, self.step_y, 1)
+        for row in range(top, min(bottom + 1, self.cells.shape[0])):
+            for column in range(left, min(right + 1, self.cells.shape[1])):
+                if self.cells[row, column]:
+                    return True
+        return False
+
+    cdef bint wants(self, Py_ssize_t window) except -1 nogil:
+        cdef float x = (window % self.pitch + self.origin) * self.step_x
+        cdef float y = (window // self.pitch + self.origin) * self.step_y
+        cdef Py_ssize_t face
+        for face in range(self.known.shape[0]):
+            if is_on(x, y, self.size, &self.known[face, 0]):
+                return False
+        return self.may_want(window, window)
+
+    cdef inline Py_ssize_t cell(self, Py_ssize_t index, float step, float side) noexcept nogil:
+        return <Py_ssize_t>(((index + self.origin) * step + side * self.size / 2) / self.cell_px)
+
+
 cdef class Runner:
     """One cascade's tables, ready to run. It holds no other state, so threads may share it."""
 
@@ -114,6 +155,7 @@ cdef class Runner:
         Py_ssize_t n_rows,
         Py_ssize_t n_columns,
         Hit[::1] out,
+        Wanted wanted=None,
     ):
         """List in out the windows that pass the root, and return how many. A block stops when none of it is left."""
         cdef int16_t scores[BLOCK]
@@ -122,6 +164,11 @@ cdef class Runner:
         cdef Py_ssize_t start = 0, gap, stage, i, n_hits = 0, end = (n_rows - 1) * pitch + n_columns
         with nogil:
             while start < end:
+                if start % pitch >= n_columns:
+                    start += pitch - start % pitch
+                if wanted is not None and not wanted.may_want(start, start + BLOCK - 1):
+                    start += BLOCK
+                    continue
                 for i in range(BLOCK):
                     scores[i], alive[i] = 0, -1
                 gap = n_columns - start % pitch  # the windows from here to the next row wrap round
@@ -142,12 +189,10 @@ cdef class Runner:
                         break
                 else:
                     for i in range(min(BLOCK, end - start)):
-                        if alive[i]:
+                        if alive[i] and (wanted is None or wanted.wants(start + i)):
                             out[n_hits].window, out[n_hits].score = start + i, scores[i]
                             n_hits += 1
                 start += BLOCK
-                if start % pitch >= n_columns:
-                    start += pitch - start % pitch
         return n_hits
 
     def finish(self, const uint8_t[::1] planes, const int32_t[:, ::1] offsets, Hit[::1] hits):

@@ -18,15 +18,4 @@ def merge(
     spots: _Spots, by_score: _Order, by_y: _Order, overlap: float, taken: NDArray[np.uint8], out: _Spots
 ) -> int: ...
 def find_apart(spots: NDArray[np.float32], faces: NDArray[np.float32], out: NDArray[np.bool_]) -> None: ...
-def keep_new(
-    hits: NDArray[np.void],
-    pitch: int,
-    origin: float,
-    step_x: float,
-    step_y: float,
-    size: float,
-    changed: NDArray[np.uint8],
-    cell_px: float,
-    known: _Spots,
-) -> int: ...
 def move_passed(spots: _Spots, answers: NDArray[np.float32], lowest_logit: float) -> int: ...

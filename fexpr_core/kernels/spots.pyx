@@ -3,7 +3,7 @@
 from libc.math cimport expf, fabsf
 from libc.stdint cimport uint8_t
 
-from fexpr_core.kernels.rows cimport CLUSTER, ROLL, SCORE, SIZE, Hit, X, Y
+from fexpr_core.kernels.rows cimport CLUSTER, ROLL, SCORE, SIZE, Hit, X, Y, is_on
 
 
 def place(
@@ -81,57 +81,14 @@ def merge(
     return n_groups
 
 
-cdef inline bint is_on(float x, float y, float size, const float[:, ::1] faces, Py_ssize_t face) except -1 nogil:
-    cdef float distance = max(fabsf(x - faces[face, X]), fabsf(y - faces[face, Y]))
-    return distance < 0.3 * faces[face, SIZE] and size < 1.6 * faces[face, SIZE]
-
-
 def find_apart(const float[:, ::1] spots, float[:, ::1] faces, uint8_t[::1] out):
     """Mark in out the spots that are on none of the faces. A face takes the cluster of the first spot that is on it."""
     cdef Py_ssize_t i, face
     for i in range(spots.shape[0] - 1, -1, -1):
         out[i] = True
         for face in range(faces.shape[0]):
-            if is_on(spots[i, X], spots[i, Y], spots[i, SIZE], faces, face):
+            if is_on(spots[i, X], spots[i, Y], spots[i, SIZE], &faces[face, 0]):
                 out[i], faces[face, CLUSTER] = False, spots[i, CLUSTER]
-
-
-def keep_new(
-    Hit[::1] hits,
-    Py_ssize_t pitch,
-    float origin,
-    float step_x,
-    float step_y,
-    float size,
-    const uint8_t[:, ::1] changed,
-    float cell_px,
-    const float[:, ::1] known,
-):
-    """Move to the front the hits that touch a changed cell and are on no known face, and return how many.
-
-    The level's geometry is given as to `place`.
-    """
-    cdef Py_ssize_t i, face, n_kept = 0
-    cdef float x, y
-    for i in range(hits.shape[0]):
-        x, y = (hits[i].window % pitch + origin) * step_x, (hits[i].window // pitch + origin) * step_y
-        for face in range(known.shape[0]):
-            if is_on(x, y, size, known, face):
-                break
-        else:
-            if touches(changed, x / cell_px, y / cell_px, size / cell_px / 2):
-                hits[n_kept] = hits[i]
-                n_kept += 1
-    return n_kept
-
-
-cdef bint touches(const uint8_t[:, ::1] cells, float x, float y, float reach) except -1 nogil:
-    cdef Py_ssize_t row, column, left = max(<Py_ssize_t>(x - reach), 0), right = <Py_ssize_t>(x + reach) + 1
-    for row in range(max(<Py_ssize_t>(y - reach), 0), min(<Py_ssize_t>(y + reach) + 1, cells.shape[0])):
-        for column in range(left, min(right, cells.shape[1])):
-            if cells[row, column]:
-                return True
-    return False
 
 
 def move_passed(float[:, ::1] spots, const float[:, ::1] answers, float lowest_logit):

@@ -167,15 +167,25 @@ def test_detail_and_its_likeness(build, random):
     assert kernels.appearance.likeness(detail_of(crop), detail_of(texture(random, 48, 48)), 1) < 0.6
 
 
-def test_hits_are_kept_if_they_touch_a_change_and_are_on_no_known_face(build, random):
-    hits, spots, apart = np.zeros(99, HIT), np.empty((99, 6), "f4"), np.empty(99, bool)
-    hits["window"], geometry = random.permutation(30 * 20)[:99], (30, 3, 3.713, 3.917, 21)
-    changed, known = (random.random((9, 12)) < 0.1).astype(np.uint8), as_spots([(50, 40, 60, 0, 1, 0)])
-    kernels.spots.place(hits, *geometry, 0, spots)
-    kernels.spots.find_apart(spots, known, apart)
-    touching = (abs(spots[:, None, :2] - 10 * np.argwhere(changed)[:, ::-1] - 5).max(2) < 21 / 2 + 5).any(1)
-    expected = hits[touching & apart]
-    assert np.array_equal(hits[: kernels.spots.keep_new(hits, *geometry, changed, 10, known)], expected)
+def test_a_narrowed_root_keeps_the_hits_that_touch_a_change_and_are_on_no_known_face(build):
+    n_kept = n_dropped = 0
+    for random in map(np.random.default_rng, range(25)):
+        cascade, (grey, margin, n_rows, pitch) = reference.random_cascade(random), level(random)
+        planes, offsets = Planes().compute(grey, margin, n_rows, pitch), locate(cascade.trees, n_rows * pitch, pitch)
+        changed, known = (random.random((18, 66)) < 0.01).astype(np.uint8), as_spots([(50, 40, 60, 0, 1, 0)])
+        wanted, geometry = kernels.cascade.Wanted(changed, 10, known), (pitch, 3, 3.7131, 3.9173, 21)
+        wanted.enter_level(*geometry)
+        every, kept = (
+            hits[: cascade.runner.root(planes, offsets, pitch, n_rows - 13, pitch - 13, hits, narrowing)]
+            for hits, narrowing in zip(np.empty((2, n_rows * pitch), HIT), (None, wanted))
+        )
+        spots, apart = np.empty((len(every), 6), "f4"), np.empty(len(every), bool)
+        kernels.spots.place(every, *geometry, 0, spots)
+        kernels.spots.find_apart(spots, known, apart)
+        touching = (abs(spots[:, None, :2] - 10 * np.argwhere(changed)[:, ::-1] - 5).max(2) < 21 / 2 + 5).any(1)
+        assert kept["window"].tolist() == every["window"][touching & apart].tolist()
+        n_kept, n_dropped = n_kept + len(kept), n_dropped + len(every) - len(kept)
+    assert min(n_kept, n_dropped) > 100
 
 
 def test_sharpness(build, random):
