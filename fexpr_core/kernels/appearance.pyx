@@ -12,9 +12,13 @@ cdef enum:
 BORDER_PX = RADIUS
 
 
+cdef inline int16_t three(const int16_t* values) noexcept nogil:
+    return values[0] + values[1] + values[2]
+
+
 def detail(const uint8_t[:, ::1] crop, int16_t[:, ::1] out):
     """Fill out, which is the crop less a border, with the crop's 3x3 means less its 9x9 means."""
-    cdef Py_ssize_t side = crop.shape[1], n = out.shape[1], row, i, k
+    cdef Py_ssize_t side = crop.shape[1], n = out.shape[1], row, i
     cdef int16_t narrow[LARGEST_SIDE]
     cdef int16_t wide[LARGEST_SIDE]
     cdef int16_t near, far
@@ -33,9 +37,8 @@ def detail(const uint8_t[:, ::1] crop, int16_t[:, ::1] out):
             wide[i] += pixels[2 * RADIUS * side + i]
             narrow[i] = pixels[(RADIUS - 1) * side + i] + pixels[RADIUS * side + i] + pixels[(RADIUS + 1) * side + i]
         for i in range(n):  # vectorised
-            near, far = narrow[i + RADIUS - 1] + narrow[i + RADIUS] + narrow[i + RADIUS + 1], 0
-            for k in range(2 * RADIUS + 1):
-                far += wide[i + k]
+            near = three(&narrow[i + RADIUS - 1])
+            far = three(&wide[i]) + three(&wide[i + 3]) + three(&wide[i + 6])  # with an inner loop, clang gives up
             result[i] = <int16_t>(WIDE_AREA // 9 * near - far) >> 4  # within 1148, so that a row's squares fit 32 bits
         for i in range(side):  # vectorised
             wide[i] -= pixels[i]

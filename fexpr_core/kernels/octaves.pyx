@@ -2,9 +2,17 @@
 
 from cython cimport view
 from libc.stdint cimport uint8_t, uint16_t
+from libc.string cimport memcpy
 
 cdef enum:
     CACHE_LINE = 64
+
+
+cdef inline uint16_t pair_sum(const uint8_t* pair) noexcept nogil:
+    # One load of both: without AVX2, clang does not vectorise loads of every other byte.
+    cdef uint16_t both = 0
+    memcpy(&both, pair, 2)
+    return (both & 255) + (both >> 8)
 
 
 def halve(list octaves, Py_ssize_t left, Py_ssize_t top, Py_ssize_t right, Py_ssize_t bottom):
@@ -28,7 +36,7 @@ def halve(list octaves, Py_ssize_t left, Py_ssize_t top, Py_ssize_t right, Py_ss
             for row in range(top, bottom):
                 upper, lower, out = &larger[2 * row, 2 * left], &larger[2 * row + 1, 2 * left], &smaller[row, left]
                 for i in range(right - left):  # vectorised
-                    out[i] = <uint16_t>(upper[2 * i] + upper[2 * i + 1] + lower[2 * i] + lower[2 * i + 1] + 2) >> 2
+                    out[i] = <uint16_t>(pair_sum(upper + 2 * i) + pair_sum(lower + 2 * i) + 2) >> 2
 
 
 def prefetch(const uint8_t[:, :, :] pixels):
