@@ -34,7 +34,9 @@ def main():
     analyzer = Analyzer(args.model)
     # The crops end at the face's edge, where any face would count as cut off.
     faces = [largest(analyzer, cv2.copyMakeBorder(crop, *[56] * 4, cv2.BORDER_REPLICATE)) for crop in crops]
-    ours = np.array([[face.signals[name] if face else np.nan for name in BLENDS] for face in faces])
+    names = [signal.name for signal in analyzer.model.signals]
+    ours = np.array([[face.signals[name] if face else np.nan for name in names] for face in faces])
+    theirs = taught.signals[:, [list(BLENDS).index(name) for name in names]]
     found, reliable = np.isfinite(ours[:, 0]), np.array([bool(face and face.reliable) for face in faces])
     covered = np.array([bool(face) and face.unreliable_reason == "covered" for face in faces])
     gloomy = np.array([bool(face) and face.expression in ("sad", "angry") for face in faces])
@@ -49,7 +51,7 @@ def main():
         for group in sorted(set(groups)):
             among = np.equal(groups, group)
             both = among & reliable & taught.found
-            agreement = np.mean([np.corrcoef(a, b)[0, 1] for a, b in zip(ours[both].T, taught.signals[both].T)])
+            agreement = np.mean([np.corrcoef(a, b)[0, 1] for a, b in zip(ours[both].T, theirs[both].T)])
             shares = [
                 ours[both, 1] >= 0.5,
                 taught.signals[both, 1] >= 0.45,  # the recipe's midpoint

@@ -37,9 +37,12 @@ def main():
             frame = filmed(photo, random)
             face, mesh = analyzer.frame(frame, i / 30)[0], teacher.find(frame, square)
             square = mesh.square
-            readings.append([[*map(face.signals.get, BLENDS), *face.pose[:2]], [*mesh.signals, mesh.yaw, mesh.pitch]])
+            taught = dict(zip(BLENDS, mesh.signals))
+            readings.append(
+                [[*face.signals.values(), *face.pose[:2]], [*map(taught.get, face.signals), mesh.yaw, mesh.pitch]]
+            )
         deviations.append(np.std(readings[5:], 0))
-    for name, ours, theirs in zip([*BLENDS, "yaw", "pitch"], *np.mean(deviations, 0)):
+    for name, ours, theirs in zip([*face.signals, "yaw", "pitch"], *np.mean(deviations, 0)):
         print(f"{name}: standard deviation {ours:.3f}; the teacher's {theirs:.3f}")
 
 

@@ -15,6 +15,7 @@ Score = Annotated[float, Meta(gt=0, lt=1)]
 Weight = Annotated[float, Meta(ge=0, le=1000)]
 Count = Annotated[int, Meta(ge=1, le=10**6)]
 Sizes = Annotated[list[Annotated[int, Meta(ge=1, le=4096)]], Meta(max_length=32)]
+Graded = Literal["smile", "eyes_closed", "jaw_open", "brows_raised", "brows_lowered"]
 Side = Annotated[int, Meta(ge=16, le=128, multiple_of=2)]
 Layers = Annotated[list[tuple[Annotated[int, Meta(ge=4, le=512)], Literal[1, 2]]], Meta(min_length=1, max_length=32)]
 
@@ -114,7 +115,8 @@ class TeacherRecipe(Section):
     file: str
     unlabelled: str
     n_for_detector: Annotated[int, Meta(ge=0, le=10**6)] = 0
-    midpoints: dict[Literal["smile", "eyes_closed", "jaw_open", "brows_raised", "brows_lowered"], Score] = {}
+    midpoints: dict[Graded, Score] = {}
+    left_out: list[Graded] = []
     resting_neutral: Share = 0.0
 
 

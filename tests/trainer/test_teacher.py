@@ -21,7 +21,7 @@ SHAPE = np.random.default_rng(0).uniform(-0.3, 0.3, (len(KEY_POINTS), 2))
 SHAPE[[KEY_POINTS.index(33), KEY_POINTS.index(263)]] = (-0.2, -0.1), (0.2, -0.1)
 RECIPE = (
     NETS.replace("epochs = 30", "epochs = 4").replace("epochs = 40", "epochs = 4").replace("epochs = 15", "epochs = 20")
-    + "[teacher]\nfile = 'teacher.task'\nunlabelled = 'unlabelled'\nn_for_detector = 20\n"
+    + "[teacher]\nfile = 'teacher.task'\nunlabelled = 'unlabelled'\nn_for_detector = 20\nleft_out = ['jaw_open']\n"
 )
 
 
@@ -61,7 +61,7 @@ def test_a_student_learns_the_teachers_signals_and_a_stopped_run_ends_the_same(t
 
     assert train("whole.fexpr").exit_code == 0
     model = Model.load(tmp_path / "whole.fexpr")
-    assert [signal.name for signal in model.signals] == list(BLENDS)
+    assert [signal.name for signal in model.signals] == [name for name in BLENDS if name != "jaw_open"]
     smiles = [reading.signals[0] for reading in model.reader.read(np.array([at(24, who) for who in (0, 1)]))]
     assert smiles[0] > 0.5 > smiles[1]
     made = model.contents.provenance

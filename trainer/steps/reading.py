@@ -66,9 +66,14 @@ class ReadingSteps:
         gain, offsets = calibrate(logits(self._held.pixels), self._held.classes, label_prior(self._rated), at_rest)
         head[-1, : len(labels)] += offsets
         head[:, : len(labels)] *= gain
-        for name, midpoint in teacher.midpoints.items() if teacher else ():
-            head[-1, len(labels) + list(BLENDS).index(name)] -= log(midpoint / (1 - midpoint))
-        return replace(contents, reading=replace(net, head=head))
+        signals = contents.signals
+        if teacher:
+            columns = {signal.name: len(labels) + i for i, signal in enumerate(signals)}
+            for name, midpoint in teacher.midpoints.items():
+                head[-1, columns[name]] -= log(midpoint / (1 - midpoint))
+            head = np.delete(head, [columns[name] for name in teacher.left_out], axis=1)
+            signals = tuple(signal for signal in signals if signal.name not in teacher.left_out)
+        return replace(contents, reading=replace(net, head=head), signals=signals)
 
 
 def crops_of(faces: Faces, side: int) -> Pixels:
