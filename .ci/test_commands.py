@@ -4,6 +4,7 @@ import asyncio
 import csv
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -14,7 +15,7 @@ import aiohttp
 import cv2
 import pytest
 from batch_rig import batch, write_faces, write_still
-from live_service import COMMAND, PATIENCE_S, WINDOWS, Command, Service, free_port, is_alive, wait_for
+from live_service import COMMAND, PATIENCE_S, WINDOWS, Command, Service, is_alive, wait_for
 
 from fexpr_core import Model
 from fexpr_stream import subscribe
@@ -53,14 +54,14 @@ async def preview_picture(port, token):
 
 
 def test_the_demo_is_heard_shown_reloaded_mended_and_stopped(tmp_path):
-    model, port, recording = tmp_path / "model.fexpr", free_port(), tmp_path / f"{NON_LATIN}.jsonl"
+    model, recording = tmp_path / "model.fexpr", tmp_path / f"{NON_LATIN}.jsonl"
     shutil.copy(Model.locate("default"), model)
     home = {name: str(tmp_path) for name in ("APPDATA", "HOME", "XDG_CONFIG_HOME")}
-    with Service("--demo", *SMALL, "--model", model, "--preview-port", port, "--jsonl", recording, env=home) as service:
+    with Service("--demo", *SMALL, "--model", model, "--jsonl", recording, env=home) as service:
         service.receive(where=has_faces)
         assert next(iter(subscribe(service.address))).source == "demo"
 
-        service.says("preview: ")
+        port = wait_for(lambda: re.search(r"preview: http://127.0.0.1:(\d+)/", service.stderr()))[1]
         token = next(tmp_path.rglob("preview-token")).read_text().strip()
         assert b"\xff\xd8\xff" in asyncio.run(asyncio.wait_for(preview_picture(port, token), PATIENCE_S))
 
