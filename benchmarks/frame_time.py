@@ -32,10 +32,10 @@ spent, nested = Counter(), [0.0]
 
 
 def timed(part, method):
-    def run(*arguments):
+    def run(*arguments, **options):
         nested.append(0.0)
         start = time.thread_time()
-        result = method(*arguments)
+        result = method(*arguments, **options)
         seconds = time.thread_time() - start
         spent[part] += seconds - nested.pop()
         nested[-1] += seconds
