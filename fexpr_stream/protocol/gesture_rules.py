@@ -85,6 +85,8 @@ class Smile(Sustained):
     KIND, ON, OFF, LEAST_S, PAUSE_S = "smile", 0.45, 0.22, 0.09, 0.6
 
     _BROAD, _BROAD_LEAST_S = 0.7, 0.03  # speech does not reach so high, so there is less to wait for
+    # Bared teeth and crying raise `smile` too. Of such validation faces this stops 92%, and 1.5% of the happy ones.
+    _GRIMACES, _GRIMACE_PROBABILITY = ("angry", "sad", "disgust", "fear"), 0.5
     _HIGHEST_REST = 0.35  # or someone who comes in smiling would be taken to rest that way
     _REST_FALLS_S, _REST_RISES_S = 1.0, 10.0
 
@@ -92,13 +94,17 @@ class Smile(Sustained):
         super().__init__()
         self._rest: float | None = None
 
-    def update(self, smile: float, time_s: float, elapsed_s: float) -> Episode | None:
+    def update(self, smile: float, probabilities: dict[str, float], time_s: float, elapsed_s: float) -> Episode | None:
         rest = smile if self._rest is None else self._rest
         if self.episode is None:
             follows_s = self._REST_FALLS_S if smile < rest else self._REST_RISES_S
             step_s = min(elapsed_s, 1.0)  # a frame after a long gap says nothing of the gap
             self._rest = rest = min(rest + (smile - rest) * step_s / (step_s + follows_s), self._HIGHEST_REST)
-        return self._follow((smile - rest) / (1 - rest), smile, time_s)
+        level = (smile - rest) / (1 - rest)
+        may_start = self.episode is None and level >= self.ON
+        if may_start and sum(probabilities.get(label, 0) for label in self._GRIMACES) > self._GRIMACE_PROBABILITY:
+            level = 0
+        return self._follow(level, smile, time_s)
 
     def _least_s(self, level: float) -> float:
         return self._BROAD_LEAST_S if level >= self._BROAD else self.LEAST_S

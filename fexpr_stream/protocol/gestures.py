@@ -100,7 +100,8 @@ class _Track:
             return found
 
         self._read_s = self._posed_s = time_s
-        if "smile" in signals and (episode := self._smile.update(signals["smile"], time_s, elapsed_s)):
+        smile = signals.get("smile")
+        if smile is not None and (episode := self._smile.update(smile, face["probabilities"], time_s, elapsed_s)):
             found.append(_change(self._smile, episode))
         if "eyes_closed" in signals and (episode := self._blink.update(signals["eyes_closed"], time_s, elapsed_s)):
             found.append(("blink", episode))

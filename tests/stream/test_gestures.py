@@ -44,6 +44,16 @@ def test_a_smile_is_announced_within_a_fifth_of_a_second_with_an_events_keys():
     assert started.keys() == EventFinder().feed(record(0, 0, [face()]))[0].keys() | {"start"}
 
 
+def test_a_grimace_starts_no_smile_and_does_not_cut_one():
+    def grimacing(time_s):
+        angry = 0.7 * during(time_s, (1, 3)) + 0.7 * during(time_s, (6, 7))
+        smile = 0.8 * during(time_s, (1, 3)) + 0.8 * during(time_s, (5, 9))
+        return face(smile=smile, probabilities={"angry": angry, "happy": 1 - angry})
+
+    _, (smile,) = find(grimacing)
+    assert (smile.start, smile.end) == pytest.approx((5, 9), abs=0.05)
+
+
 def test_someone_who_comes_in_smiling_is_smiling():
     _, (smile,) = find(lambda t: face(smile=0.85))
     assert (smile.start, smile.end) == pytest.approx((0, 10), abs=0.05)

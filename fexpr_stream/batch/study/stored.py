@@ -58,6 +58,7 @@ def read_records(path: Path, analysis: Analysis) -> Iterator[Any]:
                 "expression": texts[expression],
                 "steady_expression": texts.get(steady, ""),
                 "pose": None if yaw in (None, "") else (float(yaw), float(pitch), 0.0),
+                "probabilities": dict(zip(analysis.labels, values)),
                 "signals": dict(zip(signals, values[n_labels:])),
                 "values": values,
             }
