@@ -210,7 +210,7 @@ def test_rgb_arrays_and_pillow_images_give_the_same_faces(analyzer, tmp_path):
 
 
 def test_an_analyzer_goes_to_another_process_with_its_settings_and_no_tracks():
-    analyzer = Analyzer(min_face_px=130, rgb=True)
+    analyzer = Analyzer(min_face_px=150, rgb=True)
     assert len(analyzer.frame(PAIR, 0)) == analyzer.n_tracks == 1
     assert pickle.loads(pickle.dumps(analyzer)).n_tracks == 0
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
