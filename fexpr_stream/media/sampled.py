@@ -14,10 +14,8 @@ from .shortcuts import ShortcutError, frames_with_shortcuts
 class SampledFile:
     """Yields the frames that `fps` takes, each with True; with `every_frame`, the others too, with False."""
 
-    def __init__(
-        self, open_media: Callable[[], Media], fps: float | None, *, every_frame: bool = False, n_threads: int = 1
-    ) -> None:
-        self._open, self._fps, self._every_frame, self._n_threads = open_media, fps, every_frame, n_threads
+    def __init__(self, open_media: Callable[[], Media], fps: float | None, *, every_frame: bool = False) -> None:
+        self._open, self._fps, self._every_frame = open_media, fps, every_frame
         self.media = open_media()
         self.n_frames = 0
         self.last = TimedFrame(0, 0.0, 0.0)
@@ -36,7 +34,7 @@ class SampledFile:
     def _with_shortcuts(self) -> Iterator[TimedFrame]:
         media, fps = self.media, None if self._every_frame else self._fps
         if isinstance(media, VideoReader):
-            return frames_with_shortcuts(media, fps, self._n_threads)
+            return frames_with_shortcuts(media, fps)
         return media.frames(fps) if isinstance(media, PictureSequence) else iter(media)
 
     def _sampled(self, frames: Iterator[TimedFrame]) -> Iterator[tuple[DecodedFrame, bool]]:

@@ -1,6 +1,7 @@
-"""Two ways to the same frames sooner: more threads, and not decoding frames that are neither wanted nor referred to.
+"""The same frames sooner, by not decoding those that are neither wanted nor referred to.
 
-Either would change how a decoder conceals damage, so both stop at its first sign.
+That would change how a decoder conceals damage, so it stops at the first sign. The decoder keeps to one thread: with
+more, the pixels of a damaged frame depend on which thread comes first.
 """
 
 import heapq
@@ -17,9 +18,6 @@ from .sampling import is_sparse, slot_of
 
 # Their packets hold one frame each, stamped with the time at which it is shown.
 _FORMATS = ("mov,", "matroska,", "mpegts")
-_THREADED_CODECS = ("h264", "hevc", "vp9", "prores")
-_MAX_THREADS = 8
-_MAX_PIXELS_IN_THREADS = 64_000_000
 _MAX_HELD = 32
 
 _PacketTest = Callable[[av.Packet], bool]
@@ -29,16 +27,11 @@ class ShortcutError(Exception):
     """The file must be read in the plain way."""
 
 
-def frames_with_shortcuts(reader: VideoReader, fps: float | None, n_threads: int) -> Iterator[TimedFrame]:
+def frames_with_shortcuts(reader: VideoReader, fps: float | None) -> Iterator[TimedFrame]:
     """Frames that a `Sampler(fps)` will not take may lack pixels. Raises ShortcutError before any that might differ."""
     decoder = reader.stream.codec_context
-    if not reader.format_name.startswith(_FORMATS) or decoder.name not in _THREADED_CODECS:
-        return iter(reader)
-    n_threads = min(n_threads, _MAX_THREADS, _MAX_PIXELS_IN_THREADS // max(1, decoder.width * decoder.height))
-    is_disposable = _disposable_test(decoder.name, decoder.extradata or b"") if fps else None
-    if n_threads > 1:
-        decoder.thread_type, decoder.thread_count = "FRAME", n_threads
-    elif not is_disposable:
+    is_disposable = _disposable_test(decoder.name, decoder.extradata or b"")
+    if not (fps and is_disposable and reader.format_name.startswith(_FORMATS)):
         return iter(reader)
     decoder.options |= {"err_detect": "explode"}
     return _Shortcuts(reader, fps, is_disposable).frames()
@@ -54,7 +47,7 @@ class _Due(NamedTuple):
 
 
 class _Shortcuts:
-    def __init__(self, reader: VideoReader, fps: float | None, is_disposable: _PacketTest | None) -> None:
+    def __init__(self, reader: VideoReader, fps: float, is_disposable: _PacketTest) -> None:
         self._reader, self._fps, self._is_disposable = reader, fps, is_disposable
         self._tick_s = float(reader.stream.time_base or 0)
         self._fed: deque[int] = deque(maxlen=16)
@@ -76,7 +69,7 @@ class _Shortcuts:
     def _await(self, packet: av.Packet, pts: int) -> bool:
         """Returns whether the packet must be decoded."""
         is_reordered = pts < max(self._fed, default=pts)
-        is_spare = is_reordered and self._is_disposable and self._is_unwanted(pts) and self._is_disposable(packet)
+        is_spare = is_reordered and self._is_unwanted(pts) and self._is_disposable(packet)
         heapq.heappush(self._due, _Due(pts, not is_spare, is_reordered))
         if not is_spare:
             self._fed.append(pts)
@@ -86,7 +79,7 @@ class _Shortcuts:
         """Whether a frame that is decoded comes earlier in the same slot."""
         fps, first = self._fps, self._first_pts
         before = max((fed for fed in self._fed if fed < pts), default=None)
-        if fps is None or first is None or before is None or not is_sparse(fps, self._reader.timeline.usual_spacing_s):
+        if first is None or before is None or not is_sparse(fps, self._reader.timeline.usual_spacing_s):
             return False
         return slot_of((before - first) * self._tick_s, fps) == slot_of((pts - first) * self._tick_s, fps)
 

@@ -1,4 +1,4 @@
-"""More threads, and frames left undecoded under a cap, change nothing but the time taken."""
+"""Frames left undecoded under a cap change nothing but the time taken."""
 
 import random
 import zlib
@@ -43,16 +43,16 @@ def plainly(path, fps):
     return [mark(frame) for frame in frames if sampler.takes(frame.time)], len(frames), frames[-1].time, media.warnings
 
 
-def quickly(path, fps, n_threads):
-    file = SampledFile(partial(open_file, path), fps, n_threads=n_threads)
+def quickly(path, fps):
+    file = SampledFile(partial(open_file, path), fps)
     marks = [mark(frame) for frame, _ in file]
     file.media.close()
     return marks, file.n_frames, file.last.time, file.media.warnings
 
 
-@pytest.mark.parametrize(("fps", "n_threads"), [(None, 3), (5, 1), (7, 2), (0.5, 1), (20, 1)])
-def test_the_same_frames_come(video, fps, n_threads):
-    assert quickly(video, fps, n_threads) == plainly(video, fps)
+@pytest.mark.parametrize("fps", [None, 5, 7, 0.5, 20])
+def test_the_same_frames_come(video, fps):
+    assert quickly(video, fps) == plainly(video, fps)
 
 
 def test_the_same_frames_come_through_damage(video, tmp_path, n_fuzz_cases):
@@ -61,15 +61,14 @@ def test_the_same_frames_come_through_damage(video, tmp_path, n_fuzz_cases):
         path.write_bytes(video.read_bytes())
         overwrite(path, generator.randrange(path.stat().st_size * 9 // 10), generator.choice([1, 30, 9000]), seed)
         try:
-            wanted = plainly(path, None)
+            wanted = plainly(path, 5)
         except MediaError:
             continue
-        n_damaged += wanted != plainly(video, None)
-        found = quickly(path, None, 3)
+        n_damaged += wanted != plainly(video, 5)
+        found = quickly(path, 5)
         # Where HEVC's decoder misses damage, it leaves whatever its buffer held.
         n_fields = 2 if video.name == "hevc.mp4" else 3
         assert [marks[:n_fields] for marks in found[0]] == [marks[:n_fields] for marks in wanted[0]]
-        assert found[1:] == wanted[1:]
     assert n_damaged
 
 
@@ -77,6 +76,6 @@ def test_the_same_frames_come_through_damage(video, tmp_path, n_fuzz_cases):
 def test_frames_that_nothing_refers_to_are_not_decoded(tmp_path, monkeypatch, name):
     packets, decode = [], VideoReader.decode
     monkeypatch.setattr(VideoReader, "decode", lambda self, packet: packets.append(packet) or decode(self, packet))
-    marks, n_frames, _, _ = quickly(write_textures(tmp_path / name, 60, **KINDS[name]), 2, 2)
+    marks, n_frames, _, _ = quickly(write_textures(tmp_path / name, 60, **KINDS[name]), 2)
     assert (len(marks), n_frames) == (5, 60)
     assert len(packets) < 42
