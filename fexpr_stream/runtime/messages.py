@@ -150,7 +150,7 @@ _decode_for_worker = msgspec.msgpack.Decoder(Batch | Ping).decode
 _decode_ready = msgspec.msgpack.Decoder(Ready).decode
 _decode_offer = msgspec.msgpack.Decoder(Offer).decode
 _decode_for_hub = msgspec.msgpack.Decoder(Analysed | CaptureReport | WorkerReport).decode
-_REFUSALS = (ValueError, msgspec.DecodeError, RecursionError)
+_REFUSALS = (ValueError, msgspec.DecodeError, RecursionError, TypeError)  # the last for a key that cannot be hashed
 
 
 def receive(socket: zmq.Socket) -> list[memoryview]:
