@@ -78,6 +78,8 @@ if "analysis_s" in WANTED and ROLE.startswith("worker"):
     Analyzer.frame = slowed(Analyzer.frame, WANTED["analysis_s"])
 
 if WANTED.get("crash") and ROLE.startswith(WANTED["crash"]):
+    while "crash_once" in WANTED and not Path(WANTED["crash_once"]).exists():
+        time.sleep(0.02)
     os._exit(70)
 
 if WANTED.get("no_ipc"):

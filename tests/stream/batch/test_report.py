@@ -60,19 +60,26 @@ def test_the_study_figure_has_each_segments_mean_change(page):
     assert "probe: +0.45 ± 0.26, n = 4" in text
 
 
+def show(section):
+    """The browser lays a recording out only some frames after it has come into view."""
+    section.scroll_into_view_if_needed()
+    laid_out = "one => one.firstElementChild.checkVisibility({contentVisibilityAuto: true})"
+    section.page.wait_for_function(laid_out, arg=section.element_handle())
+
+
 @pytest.mark.parametrize("width", WIDTHS.values(), ids=WIDTHS)
 def test_a_smile_of_two_seconds_shows_in_an_hour_and_nothing_overflows_or_overprints(page, width):
     page.set_viewport_size({"width": width, "height": 800})
     page.emulate_media(media="print" if width == WIDTHS["A4"] else "screen")
     hour = page.locator(".recording").first
-    hour.scroll_into_view_if_needed()
+    show(hour)
     figure, mark = hour.locator(".figure").bounding_box(), hour.locator("[data-kind=smile] path").bounding_box()
     assert mark["width"] >= 2
     assert (mark["x"] + mark["width"] / 2 - figure["x"]) / figure["width"] == pytest.approx(0.75, abs=0.005)
     assert "smiles 45:00.0 (2.0 s)" in " ".join(hour.inner_text().split())
 
     for section in page.locator("section").all():
-        section.scroll_into_view_if_needed()
+        show(section)
         assert section.evaluate("one => one.scrollWidth <= one.clientWidth")
         boxes = section.locator("text").evaluate_all("all => all.map(one => one.getBoundingClientRect().toJSON())")
         boxes = [box for box in boxes if box["width"]]

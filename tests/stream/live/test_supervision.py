@@ -51,8 +51,10 @@ def test_stuck_roles_are_replaced_and_their_faces_leave():
     assert_runs_in_order(service.all())
 
 
-def test_the_command_gives_up_when_the_restart_budget_is_spent():
-    with Service("--demo", env=stand_ins(crash="worker")) as service:
+def test_the_command_gives_up_when_the_restart_budget_is_spent(tmp_path):
+    with Service("--demo", env=stand_ins(crash="worker", crash_once=str(tmp_path / "heard"))) as service:
+        service.receive("status")  # or the service could end before this subscriber has joined
+        (tmp_path / "heard").touch()
         assert service.wait() == 1
         assert service.stderr().count("starting another") == RESTART_BUDGET
         assert "giving up" in service.stderr().splitlines()[-1]
