@@ -27,7 +27,7 @@ from .imaging.picture import Picture, to_octaves
 from .nets.face_net import N_REFINE_OUTPUTS, N_SCREEN_OUTPUTS, FaceNet, FaceNetSettings
 from .nets.framing import CROP_PX, Framing, fit_crop
 from .nets.network import Network
-from .nets.reading_net import MEASURES, ReadingNet, ReadingThresholds, identity_head
+from .nets.reading_net import MEASURES, ReadingNet, ReadingThresholds
 from .nets.sighting import Sighting
 from .tracking.search import SEARCH_INTERVAL_S
 
@@ -74,7 +74,6 @@ __all__ = [
     "cut",
     "default_min_face_px",
     "fit_crop",
-    "identity_head",
     "kernels",
     "locate",
     "merge",

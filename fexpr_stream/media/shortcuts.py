@@ -17,7 +17,7 @@ from .reader import VideoReader
 from .sampling import is_sparse, slot_of
 
 # Their packets hold one frame each, stamped with the time at which it is shown.
-_FORMATS = ("mov,", "matroska,", "mpegts")
+_FORMATS = ("mov,", "matroska,")
 _MAX_HELD = 32
 
 _PacketTest = Callable[[av.Packet], bool]
